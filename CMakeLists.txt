@@ -1,0 +1,60 @@
+cmake_minimum_required(VERSION 3.22)
+project(tapegp VERSION 0.1.0 LANGUAGES CXX)
+
+option(TAPEGP_DEVELOP "Build the tests, examples and benchmarks" OFF)
+option(TAPEGP_WERROR "Treat warnings as errors" OFF)
+option(TAPEGP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+include(cmake/dependencies.cmake)
+
+# Designated initialisers that leave fields at their defaults are the style here.
+set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers $<$<BOOL:${TAPEGP_WERROR}>:-Werror>)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
+if(TAPEGP_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${sanitizers};-D_GLIBCXX_ASSERTIONS>")
+  add_link_options(${sanitizers})
+endif()
+
+# Headers sit beside their sources, and are included as <tapegp/...> through these links.
+set(include_root "${PROJECT_BINARY_DIR}/include")
+file(MAKE_DIRECTORY "${include_root}/tapegp")
+foreach(entry tapegp.hpp engine cpu autodiff models conformal io)
+  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${entry}" "${include_root}/tapegp/${entry}" SYMBOLIC)
+endforeach()
+
+file(GLOB cpu_sources CONFIGURE_DEPENDS cpu/*.cpp)
+file(GLOB core_sources CONFIGURE_DEPENDS engine/*.cpp autodiff/*.cpp models/*.cpp conformal/*.cpp io/*.cpp)
+# What loops need to vectorise. Unlike -ffast-math, these keep NaN and infinity.
+set_source_files_properties(${cpu_sources} PROPERTIES COMPILE_OPTIONS
+  "-fno-math-errno;-fno-trapping-math;-ffp-contract=fast")
+
+add_library(tapegp STATIC backends.cpp ${core_sources} ${cpu_sources})
+add_library(tapegp::tapegp ALIAS tapegp)
+target_compile_features(tapegp PUBLIC cxx_std_20)
+target_include_directories(tapegp PUBLIC "$<BUILD_INTERFACE:${include_root}>")
+target_include_directories(tapegp SYSTEM PRIVATE
+  ${TAPEGP_CBLAS_INCLUDE} ${TAPEGP_RANDOM123_INCLUDE} ${TAPEGP_BOOST_INCLUDE})
+target_link_libraries(tapegp PRIVATE
+  ${TAPEGP_OPENBLAS} ${TAPEGP_LAPACKE} ${TAPEGP_CSV} OpenMP::OpenMP_CXX TBB::tbb fmt::fmt nlohmann_json::nlohmann_json)
+
+if(PROJECT_IS_TOP_LEVEL)
+  find_package(CLI11 REQUIRED)
+  add_executable(tapegp_command cli/main.cpp cli/commands.cpp)
+  set_target_properties(tapegp_command PROPERTIES OUTPUT_NAME tapegp)
+  target_compile_definitions(tapegp_command PRIVATE TAPEGP_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(tapegp_command PRIVATE tapegp::tapegp CLI11::CLI11 fmt::fmt)
+endif()
+
+if(TAPEGP_DEVELOP)
+  enable_testing()
+  add_subdirectory(examples)
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,67 @@
+#include <algorithm>
+#include <limits>
+
+#include <tapegp/autodiff/gradient_check.hpp>
+#include <tapegp/engine/require.hpp>
+
+namespace tapegp {
+namespace {
+
+double central_difference(Parameters& parameters, Parameter entry, double step,
+                          const std::function<double()>& loss) {
+  const std::vector<double> original = parameters.get(entry);
+  const auto loss_at = [&](double value) {
+    parameters.set(entry, {&value, 1});
+    try {
+      const double result = loss();
+      parameters.set(entry, original);
+      return result;
+    } catch (...) {
+      parameters.set(entry, original);
+      throw;
+    }
+  };
+  const double h = step * std::max(1.0, std::abs(original[0]));
+  return (loss_at(original[0] + h) - loss_at(original[0] - h)) / (2 * h);
+}
+
+}  // namespace
+
+GradientCheck check_gradient(Parameters& parameters, const std::function<Var(Tape&)>& objective,
+                             const GradientCheckOptions& options) {
+  require<OptionError>(parameters.dtype() == DType::f64, "a gradient check needs f64 parameters");
+  require<OptionError>(options.step > 0 && options.tolerance > 0,
+                       "a gradient check needs a step and a tolerance above 0");
+  require(!parameters.entries().empty(), "there are no parameters to check");
+  Tape tape(parameters);
+  const auto evaluate = [&] {
+    tape.restart();
+    return objective(tape);
+  };
+  tape.backward(evaluate());
+
+  GradientCheck check;
+  std::vector<std::string> names;
+  double largest = std::numeric_limits<double>::min();
+  for (const auto& [name, parameter] : parameters.entries()) {
+    const std::vector<double> gradient = parameters.get_gradient(parameter);
+    check.analytic.insert(check.analytic.end(), gradient.begin(), gradient.end());
+    for (Index i = 0; i < parameter.shape.size(); ++i) {
+      names.push_back(fmt::format("{}[{}]", name, i));
+      check.numeric.push_back(central_difference(parameters, {parameter.offset + i}, options.step,
+                                                 [&] { return evaluate().item(); }));
+      largest = std::max(largest, std::abs(check.numeric.back()));
+    }
+  }
+  for (std::size_t i = 0; i < names.size() && !std::isnan(check.worst_error); ++i) {
+    const double error =
+        std::abs(check.analytic[i] - check.numeric[i]) / std::max(std::abs(check.numeric[i]), largest / 10);
+    if (error <= check.worst_error) continue;
+    check.worst_error = error;
+    check.worst_entry = names[i];
+  }
+  check.passed = check.worst_error <= options.tolerance;
+  return check;
+}
+
+}  // namespace tapegp

@@ -1,0 +1,62 @@
+// A training step and a prediction of each model, on the generated data of gpytorch_peer.py.
+#include <benchmark/benchmark.h>
+#include <fmt/core.h>
+
+#include <limits>
+
+#include <tapegp/tapegp.hpp>
+
+#include "registry.hpp"
+
+namespace tapegp::bench {
+namespace {
+
+Dataset generate(Index rows, Index columns) {
+  Random random(1);
+  Dataset data{.inputs = std::vector<double>(rows * columns), .columns = columns};
+  for (double& value : data.inputs) value = random.normal();
+  for (Index i = 0; i < rows; ++i) {
+    const auto x = [&](Index j) { return data.x()(i, j % columns); };
+    data.y.push_back(std::sin(x(0)) + x(1) * x(2) / 2 + 0.1 * random.normal());
+  }
+  return data;
+}
+
+ModelOptions options_for(const Case& c) {
+  return {.model = static_cast<ModelKind>(std::ranges::find(model_names, c.subject) - model_names.begin()),
+          .inducing = c.size("inducing", 128),
+          .training = {.patience = 0, .batch_size = c.size("batch", 0)},
+          .device = c.device,
+          .dtype = c.dtype};
+}
+
+/// Times the real training loop, from the end of its first epoch.
+void step(benchmark::State& state, const Case& c) {
+  const Dataset data = generate(c.size("rows", 4096), c.size("columns", 8));
+  ModelOptions options = options_for(c);
+  const Index steps = ceil_div(data.rows(), c.size("batch", data.rows()));
+  options.training.epochs = std::numeric_limits<int>::max();
+  options.training.progress = [&](const Progress&) { return state.KeepRunningBatch(steps); };
+  Regressor regressor(data.x(), data.y, options);
+  minimise(regressor.parameters(), regressor.objective(), options.training);
+}
+
+void predict(benchmark::State& state, const Case& c) {
+  const Dataset data = generate(c.size("rows", 4096), c.size("columns", 8));
+  const Dataset queries = generate(c.size("queries", 1), data.columns);
+  ModelOptions options = options_for(c);
+  options.training = {.epochs = 2, .batch_size = 256};
+  const Model model = train(data.x(), data.y, options);
+  do {  // once untimed
+    benchmark::DoNotOptimize(model.predict(queries.x()));
+  } while (state.KeepRunning());
+}
+
+}  // namespace
+
+void add_model_jobs(Jobs& jobs) {
+  jobs["step"] = step;
+  jobs["predict"] = predict;
+}
+
+}  // namespace tapegp::bench

@@ -1,0 +1,71 @@
+#include "commands.hpp"
+
+#include <fmt/ranges.h>
+
+#include <set>
+
+#include "progress_bar.hpp"
+
+namespace tapegp::cli {
+namespace {
+
+void report_columns(const std::vector<std::string>& inputs, const std::string& target) {
+  fmt::print(stderr, "Predicting {} from {} input{}.\n", target, inputs.size(),
+             inputs.size() == 1 ? "" : "s");
+}
+
+void report_unused(const Study& study, const std::vector<std::string>& inputs) {
+  std::set<std::string> unused;
+  for (const StudyRun& run : study.runs) {
+    if (!run.summary) continue;
+    for (const Index column : run.summary->unused_columns) unused.insert(inputs[column]);
+  }
+  if (!unused.empty())
+    fmt::print(stderr, "Not used, being constant in the training rows: {}.\n", fmt::join(unused, ", "));
+}
+
+}  // namespace
+
+void study(StudyArguments arguments) {
+  require_alpha(arguments.study.alpha);
+  validate(arguments.model.training);
+  ProgressBar bar(arguments.models.size() * arguments.study.seeds.size());
+  arguments.study.on_start = [&](const std::string& model, std::uint64_t seed) {
+    bar.start(fmt::format("{}, seed {}", model, seed));
+  };
+  arguments.model.training.progress = [&](const Progress& progress) {
+    bar.show(progress);
+    return true;
+  };
+  std::vector<Candidate> candidates;
+  for (const ModelKind kind : arguments.models) {
+    arguments.model.model = kind;
+    candidates.push_back(candidate(arguments.model));
+  }
+
+  const auto run_on = [&](const auto& table, const auto&... rows) {
+    report_columns(table.input_names, table.target_name);
+    const Study result = run_study(rows..., candidates, arguments.study);
+    bar.clear();
+    report_unused(result, table.input_names);
+    fmt::print("{}", arguments.json ? format_json(result) : format_table(result));
+  };
+  if (arguments.splits.empty()) {
+    const Table table = read_table(arguments.data, arguments.table);
+    run_on(table, table.rows.x(), table.rows.y);
+  } else {
+    const SplitTable table = read_splits(arguments.splits, arguments.table);
+    run_on(table, table.split);
+  }
+}
+
+void info() {
+  fmt::print("tapegp {}\n{}\n", TAPEGP_VERSION, fmt::join(open_backend().describe(), "\n"));
+  try {
+    fmt::print("{}\n", fmt::join(open_backend(Device::cuda).describe(), "\n"));
+  } catch (const DeviceError& error) {
+    fmt::print("GPUs: none usable ({})\n", error.what());
+  }
+}
+
+}  // namespace tapegp::cli

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include <tapegp/conformal/split_conformal.hpp>
+
+namespace tapegp {
+
+struct IntervalMetrics {
+  double coverage = 0;
+  double width = 0;              ///< the mean, in the target's units
+  double calibration_error = 0;  ///< |coverage − (1 − α)|
+  double below = 0;              ///< the share of targets under their interval
+  double above = 0;
+};
+
+IntervalMetrics measure(std::span<const double> y, const Intervals& intervals, double alpha);
+
+/// How predictions fared on test rows. A ratio is absent where its denominator is 0.
+struct Metrics {
+  std::optional<double> r2;
+  double rmse = 0;
+  std::optional<double> log_likelihood;  ///< the mean Gaussian log density; absent if an sd is 0
+  IntervalMetrics raw;                   ///< of the Gaussian intervals
+  IntervalMetrics conformal;
+  double coverage_difference = 0;     ///< conformal − raw
+  double width_difference = 0;        ///< conformal − raw
+  std::optional<double> width_ratio;  ///< conformal / raw
+  std::optional<double> efficiency;   ///< coverage difference / width difference
+};
+
+Metrics measure(std::span<const double> y, std::span<const double> mean, std::span<const double> sd,
+                const Intervals& conformal, double alpha);
+
+}  // namespace tapegp

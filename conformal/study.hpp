@@ -1,0 +1,72 @@
+// The study: train, calibrate and test each model on each seed.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <tapegp/conformal/metrics.hpp>
+#include <tapegp/models/model.hpp>
+
+namespace tapegp {
+
+struct Split {
+  Dataset train;
+  Dataset calibration;
+  Dataset test;
+};
+
+/// A random 60/20/20 split.
+Split split_rows(MatrixView x, std::span<const double> y, std::uint64_t seed);
+
+/// A trained model of any kind.
+struct Predictor {
+  std::function<Prediction(MatrixView)> predict;  ///< fills `mean` and `sd`
+  std::optional<ModelSummary> summary;            ///< for tapegp's own models
+};
+
+/// A row of the study's table.
+struct Candidate {
+  std::string name;
+  std::function<Predictor(const Dataset& train, std::uint64_t seed)> train;
+  /// Optional: throws if training on these rows cannot work. Called before any candidate trains.
+  std::function<void(const Dataset& train)> check;
+};
+
+/// One of tapegp's models. The study's seeds replace the options' own.
+Candidate candidate(const ModelOptions& options);
+
+struct StudyRun {
+  std::string model;
+  std::uint64_t seed = 0;
+  Index train_rows = 0;
+  Index calibration_rows = 0;
+  Index test_rows = 0;
+  double target_sd = 0;  ///< of the training rows
+  double seconds = 0;    ///< to train, calibrate and test
+  std::optional<ModelSummary> summary;
+  Metrics metrics;
+};
+
+struct StudyOptions {
+  std::vector<std::uint64_t> seeds = {42, 43, 44, 45, 46};
+  double alpha = 0.1;
+  Score score = Score::normalized;
+  std::function<void(const std::string& model, std::uint64_t seed)> on_start;  ///< called before each run
+};
+
+struct Study {
+  double alpha = 0;
+  Score score = Score::normalized;
+  std::vector<StudyRun> runs;  ///< model by model, then seed by seed
+};
+
+/// Each seed splits the rows afresh, and every candidate gets the same splits.
+Study run_study(MatrixView x, std::span<const double> y, const std::vector<Candidate>& candidates,
+                const StudyOptions& options = {});
+/// On one fixed split, where the seeds vary training alone.
+Study run_study(const Split& split, const std::vector<Candidate>& candidates,
+                const StudyOptions& options = {});
+
+}  // namespace tapegp

@@ -1,0 +1,27 @@
+// OpenBLAS and LAPACKE on single matrices, in either precision. Call them inside a ComputeScope.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <tapegp/engine/backend.hpp>
+
+namespace tapegp::cpu::blas {
+
+void gemm(const Output& out, const Tensor& a, const Tensor& b, double scale);
+/// b ← scale · b t
+void trmm(const Tensor& b, const Triangular& t, double scale);
+/// b ← b t⁻¹, for a single row b
+void trsv(const Tensor& b, const Triangular& t);
+
+// In place, on the lower triangle of a column-major matrix.
+
+[[nodiscard]] bool potrf(const Tensor& a);
+/// L ← L⁻¹
+void trtri(const Tensor& a);
+/// L ← Lᵀ L
+void lauum(const Tensor& a);
+
+std::vector<std::string> describe();
+
+}  // namespace tapegp::cpu::blas

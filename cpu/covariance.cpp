@@ -1,0 +1,219 @@
+// Works in tiles that stay in the first-level cache. Distances are sums of squared differences: the shortcut
+// |a|² + |b|² − 2ab cancels where points are close, which is where kernels matter.
+#include <tapegp/cpu/blas.hpp>
+#include <tapegp/cpu/covariance.hpp>
+#include <tapegp/cpu/map.hpp>
+#include <tapegp/cpu/memory.hpp>
+#include <tapegp/cpu/simd.hpp>
+
+namespace tapegp::cpu {
+namespace {
+
+constexpr Index tile_rows = 64;
+constexpr Index tile_cols = 32;
+constexpr Index held_cols = 4;  // columns of a tile whose sums are in registers at once
+
+template <class T>
+using Tile = std::array<std::array<T, tile_rows>, tile_cols>;
+
+Index flops(const Covariance& k) { return k.a.rows() * k.b.rows() * (2 * k.a.cols() + 32); }
+
+/// The points of b, one after another, and padded with zeros to whole tiles.
+Tensor pack_points(Scratch& scratch, const Tensor& b) {
+  const Tensor packed = scratch.allocate({b.cols(), round_up(b.rows(), held_cols)}, b.dtype());
+  map({}, packed.col_range(0, b.rows()), Formula::copy, {b.t()});
+  map({}, packed.col_range(b.rows(), packed.cols() - b.rows()), Formula::copy, {0.0});
+  return packed;
+}
+
+/// A tile's worth of the rows of a, and the columns of the matrix that they need.
+struct Panel {
+  Panel(Scratch& scratch, const Covariance& k, Index index)
+      : rows{index * tile_rows, std::min(tile_rows, k.a.rows() - index * tile_rows)},
+        cols(k.part == Part::lower ? std::min(rows.end(), k.b.rows()) : k.b.rows()),
+        points(scratch.allocate({tile_rows, k.a.cols()}, k.a.dtype())),
+        lower(k.part == Part::lower) {
+    map({}, points.row_range(0, rows.count), Formula::copy, {k.a.row_range(rows.first, rows.count)});
+    map({}, points.row_range(rows.count, tile_rows - rows.count), Formula::copy, {0.0});
+  }
+
+  /// How many of the panel's entries in that column lie above the diagonal and do not count.
+  [[nodiscard]] Index skipped(Index col) const {
+    return lower ? std::clamp(col - rows.first, Index{0}, rows.count) : 0;
+  }
+
+  Range rows;
+  Index cols;
+  Tensor points;
+  bool lower;
+};
+
+template <class Reg, class T>
+[[gnu::always_inline]] inline void squared_distances(Tile<T>& tile, const T* a, const T* b, Index cols,
+                                                     Index dims) {
+  constexpr Index held_rows = sizeof(typename Reg::Vector) == 64 ? 4 : 2;
+  for (Index j = 0; j < cols; j += held_cols) {
+    for (Index i = 0; i < tile_rows; i += held_rows * Reg::lanes) {
+      typename Reg::Vector sums[held_cols][held_rows] = {};
+      for (Index d = 0; d < dims; ++d) {
+#pragma GCC unroll 4
+        for (Index c = 0; c < held_cols; ++c) {
+#pragma GCC unroll 4
+          for (Index r = 0; r < held_rows; ++r) {
+            const auto difference = Reg::at(a + d * tile_rows + i + r * Reg::lanes) - b[(j + c) * dims + d];
+            sums[c][r] += difference * difference;
+          }
+        }
+      }
+#pragma GCC unroll 4
+      for (Index c = 0; c < held_cols; ++c) {
+#pragma GCC unroll 4
+        for (Index r = 0; r < held_rows; ++r) Reg::at(&tile[j + c][i + r * Reg::lanes]) = sums[c][r];
+      }
+    }
+  }
+}
+
+/// Calls use(tile, cols), vectorised, with the squared distances of each tile of the panel.
+template <class T, class Use>
+void for_each_tile(const Panel& panel, const Tensor& packed_b, const Use& use) {
+  vectorised([&](auto bytes) TAPEGP_INLINE {
+    alignas(64) Tile<T> tile;
+    for (Index first = 0; first < panel.cols; first += tile_cols) {
+      const Range cols{first, std::min(tile_cols, panel.cols - first)};
+      squared_distances<Register<T, bytes()>>(tile, panel.points.elements<T>().data,
+                                              &packed_b.elements<T>()(0, first), cols.count, packed_b.rows());
+      use(tile, cols);
+    }
+  });
+}
+
+template <class T, Profile profile>
+void fill_panel(const Output& out, const Panel& panel, const Tensor& packed_b, T amplitude) {
+  const Elements<T> matrix = out.tensor.elements<T>();
+  for_each_tile<T>(panel, packed_b, [&](Tile<T>& tile, Range cols) TAPEGP_INLINE {
+    for (Index j = 0; j < cols.count; ++j) {
+      auto& values = tile[j];
+#pragma omp simd
+      for (Index i = 0; i < tile_rows; ++i) values[i] = amplitude * evaluate(profile, values[i]).value;
+      std::fill_n(values.data(), panel.skipped(cols.first + j), T{0});
+      T* const column = &matrix(panel.rows.first, cols.first + j);
+      const bool accumulate = out.accumulate;
+#pragma omp simd
+      for (Index i = 0; i < panel.rows.count; ++i) column[i] = accumulate ? column[i] + values[i] : values[i];
+    }
+  });
+}
+
+/// One thread's share of the sums over rows. With W = gradient ∘ slope, the gradient with respect to the
+/// point bⱼ is 2 · amplitude · (bⱼ Σᵢ Wᵢⱼ − Σᵢ Wᵢⱼ aᵢ), and likewise for aᵢ.
+struct ColumnSums {
+  Tensor weights;    ///< Σᵢ Wᵢⱼ
+  Tensor points;     ///< Σᵢ Wᵢⱼ aᵢ, one after another
+  Tensor amplitude;  ///< Σᵢⱼ gradient ∘ profile
+};
+
+/// Turns the sums Σ W other, in `out`, into the gradient with respect to `own`.
+void finish(const Tensor& out, const Tensor& own, const Tensor& weights, double amplitude) {
+  map({}, out, Formula::scaled_difference, {2 * amplitude, own, weights, out});
+}
+
+template <class T, Profile profile>
+void contract_panel(const Tensor& out, const ColumnSums& sums, const Panel& panel, const Tensor& packed_b,
+                    const Tensor& gradient, T amplitude) {
+  Scratch scratch;
+  const Tensor packed_a = pack_points(scratch, panel.points);
+  const Tensor row_points = scratch.zeros(panel.points.shape(), out.dtype());
+  alignas(64) std::array<T, tile_rows> row_weights{};
+  alignas(64) std::array<T, tile_rows> row_amplitudes{};
+  for_each_tile<T>(panel, packed_b, [&](Tile<T>& tile, Range cols) TAPEGP_INLINE {
+    for (Index j = 0; j < cols.count; ++j) {
+      const T* const column = &gradient.elements<T>()(panel.rows.first, cols.first + j);
+      const Index skipped = panel.skipped(cols.first + j);
+      alignas(64) std::array<T, tile_rows> g;
+      for (Index i = 0; i < panel.rows.count; ++i) g[i] = column[i];
+      std::fill_n(g.data(), skipped, T{0});
+      std::fill(g.data() + panel.rows.count, g.data() + tile_rows, T{0});
+      T* const weights = tile[j].data();
+#pragma GCC ivdep
+      for (Index i = 0; i < tile_rows; ++i) {
+        const ProfilePoint<T> point = evaluate(profile, weights[i]);
+        row_amplitudes[i] += g[i] * point.value;
+        weights[i] = g[i] * point.slope;
+      }
+      T column_weight = 0;
+#pragma omp simd reduction(+ : column_weight)
+      for (Index i = 0; i < tile_rows; ++i) {
+        row_weights[i] += weights[i];
+        column_weight += weights[i];
+      }
+      sums.weights.elements<T>()(cols.first + j) += column_weight;
+    }
+    const Tensor w(tile.data(), out.dtype(), {tile_rows, cols.count});
+    blas::gemm({row_points, true}, w, packed_b.col_range(cols.first, cols.count).t(), 1);
+    blas::gemm({sums.points.col_range(cols.first, cols.count), true}, packed_a, w, 1);
+  });
+  finish(row_points, panel.points, {row_weights.data(), out.dtype(), {tile_rows}}, amplitude);
+  map({}, out.row_range(panel.rows.first, panel.rows.count), Formula::copy,
+      {row_points.row_range(0, panel.rows.count)});
+  map({}, {sums.amplitude, true}, Formula::copy, {Tensor(row_amplitudes.data(), out.dtype(), {tile_rows})});
+}
+
+}  // namespace
+
+void covariance(Team team, const Output& out, const Covariance& k) {
+  // A single query: vectorise over the other side's points.
+  if (k.part == Part::all && k.a.rows() < k.b.rows() && out.tensor.t().column_major()) {
+    return covariance(team, {out.tensor.t(), out.accumulate}, {k.profile, k.amplitude, k.b, k.a});
+  }
+  Scratch shared;
+  const Tensor packed_b = pack_points(shared, k.b);
+  const Index panels = ceil_div(k.a.rows(), tile_rows);
+  team.for_flops(flops(k)).for_each(panels, [&](Index turn) {
+    Scratch scratch;
+    const Panel panel(scratch, k, panels - 1 - turn);  // the longest first
+    with_real(k.a.dtype(), [&]<class T>(T) {
+      with_constant(k.profile, [&](auto profile) {
+        fill_panel<T, profile()>(out, panel, packed_b, k.amplitude.elements<T>()(0));
+      });
+    });
+    if (out.accumulate) return;
+    map({}, out.tensor.block(panel.rows.first, panel.cols, panel.rows.count, k.b.rows() - panel.cols),
+        Formula::copy, {0.0});
+  });
+}
+
+void covariance_adjoint(Team team, const CovarianceGradient& out, const Covariance& k,
+                        const Tensor& gradient) {
+  const DType dtype = k.a.dtype();
+  const Index panels = ceil_div(k.a.rows(), tile_rows);
+  const Index lanes = std::min(panels, team.for_flops(3 * flops(k)).threads);
+  const double amplitude =
+      with_real(dtype, [&]<class T>(T) -> double { return k.amplitude.elements<T>()(0); });
+  Scratch shared;
+  const Tensor packed_b = pack_points(shared, k.b);
+  const ColumnSums sums{shared.zeros({k.b.rows(), 1, lanes}, dtype),
+                        shared.zeros({k.b.cols(), k.b.rows(), lanes}, dtype),
+                        shared.zeros({1, 1, lanes}, dtype)};
+  team.for_each(lanes, [&](Index lane) {
+    const ColumnSums own{sums.weights.matrix(lane), sums.points.matrix(lane), sums.amplitude.matrix(lane)};
+    for (Index turn = 0; turn < panels; ++turn) {
+      // Dealt there and back, a triangle's panels give each lane the same work.
+      if (std::min(turn % (2 * lanes), 2 * lanes - 1 - turn % (2 * lanes)) != lane) continue;
+      Scratch scratch;
+      const Panel panel(scratch, k, panels - 1 - turn);
+      with_real(dtype, [&]<class T>(T) {
+        with_constant(k.profile, [&](auto profile) {
+          contract_panel<T, profile()>(out.a, own, panel, packed_b, gradient, static_cast<T>(amplitude));
+        });
+      });
+    }
+  });
+  const Tensor weights = shared.allocate({k.b.rows()}, dtype);
+  map({}, weights, Formula::copy, {sums.weights});
+  map({}, out.amplitude, Formula::copy, {sums.amplitude});
+  map({}, out.b, Formula::copy, {sums.points.t()});
+  finish(out.b, k.b, weights, amplitude);
+}
+
+}  // namespace tapegp::cpu

@@ -1,0 +1,14 @@
+// The Backend calls of the same names.
+#pragma once
+
+#include <tapegp/cpu/team.hpp>
+#include <tapegp/engine/backend.hpp>
+
+namespace tapegp::cpu {
+
+void gather(Team team, const Tensor& out, const Tensor& source, const Tensor& rows);
+void scatter_add(Team team, const Tensor& out, const Tensor& source, const Tensor& rows);
+void random(Team team, const Tensor& out, Distribution distribution, const RandomKey& key);
+void adam(Team team, const AdamState& state);
+
+}  // namespace tapegp::cpu

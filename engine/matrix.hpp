@@ -1,0 +1,53 @@
+// Data in the host's memory, as users hold them: one row per observation.
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include <tapegp/engine/tensor.hpp>
+
+namespace tapegp {
+
+/// A view of the caller's numbers, which must outlive it. Strides count elements.
+struct MatrixView {
+  const double* data = nullptr;
+  Index rows = 0;
+  Index cols = 0;
+  Index row_stride = 0;
+  Index col_stride = 0;
+
+  double operator()(Index row, Index col) const { return data[row * row_stride + col * col_stride]; }
+  [[nodiscard]] MatrixView row_range(Index first, Index count) const {
+    return {data + first * row_stride, count, cols, row_stride, col_stride};
+  }
+};
+
+/// Views `values` as rows of `cols` numbers, one row after another.
+MatrixView row_major(std::span<const double> values, Index cols);
+/// Views `values` as `cols` columns, one column after another.
+MatrixView column_major(std::span<const double> values, Index cols);
+
+/// A copy of the values, one column after another.
+std::vector<double> columns_of(MatrixView values);
+
+/// Inputs with their targets.
+struct Dataset {
+  std::vector<double> inputs;  ///< row after row
+  std::vector<double> y;
+  Index columns = 0;
+
+  [[nodiscard]] Index rows() const { return std::ssize(y); }
+  [[nodiscard]] MatrixView x() const { return row_major(inputs, columns); }
+};
+
+/// A copy of the chosen rows, in that order.
+Dataset take_rows(MatrixView x, std::span<const double> y, std::span<const Index> rows);
+
+/// Throws InputError at a NaN or infinity, naming its row and column, counted from 1.
+void require_finite(MatrixView values, std::string_view name);
+void require_finite(std::span<const double> values, std::string_view name);
+/// Throws InputError unless there is one target per row, a row and a column at least, and all is finite.
+void require_labelled_rows(MatrixView x, std::span<const double> y, std::string_view name);
+
+}  // namespace tapegp

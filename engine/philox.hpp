@@ -1,0 +1,57 @@
+// Internal: counter-based random numbers, shared by host and device.
+#pragma once
+
+#include <Random123/philox.h>
+
+#include <array>
+#include <cmath>
+#include <numbers>
+
+#include <tapegp/engine/random.hpp>
+
+namespace tapegp {
+
+using PhiloxWords = philox4x32_ctr_t;
+
+TAPEGP_HOST_DEVICE PhiloxWords philox(std::uint64_t seed, PhiloxWords counter) {
+  const philox4x32_key_t key{{static_cast<std::uint32_t>(seed), static_cast<std::uint32_t>(seed >> 32U)}};
+  return philox4x32(counter, key);
+}
+
+/// Two standard normals from two uniforms.
+template <class T>
+TAPEGP_HOST_DEVICE std::array<T, 2> box_muller(T u, T v) {
+  constexpr T pi = std::numbers::pi_v<T>;
+  const T radius = std::sqrt(-2 * std::log(u));
+  // Two cosines, because a sine and a cosine merge into sincos, which does not vectorise.
+  return {radius * std::cos(2 * pi * v), radius * std::cos(2 * pi * v - pi / 2)};
+}
+
+/// Draws a random tensor's entries, four neighbouring columns at a time.
+template <class T>
+struct Sampler {
+  static constexpr Index width = 4;
+  std::uint64_t seed;
+  std::uint32_t stream;
+  T rate;
+
+  TAPEGP_HOST_DEVICE std::array<T, width> operator()(Distribution::Kind kind, Index step, std::uint32_t row,
+                                                     Index column_group) const {
+    const PhiloxWords words = philox(
+        seed, {{row, static_cast<std::uint32_t>(column_group), static_cast<std::uint32_t>(step), stream}});
+    const std::array<T, width> u{unit(words.v[0]), unit(words.v[1]), unit(words.v[2]), unit(words.v[3])};
+    if (kind == Distribution::Kind::dropout) return {mask(u[0]), mask(u[1]), mask(u[2]), mask(u[3])};
+    const auto first = box_muller(u[0], u[1]);
+    const auto second = box_muller(u[2], u[3]);
+    return {first[0], first[1], second[0], second[1]};
+  }
+
+ private:
+  // 23 bits and a half are exact in a float, so both precisions draw the same numbers.
+  TAPEGP_HOST_DEVICE static T unit(std::uint32_t word) {
+    return (static_cast<T>(static_cast<std::int32_t>(word >> 9U)) + T{0.5}) * T{0x1p-23};
+  }
+  [[nodiscard]] TAPEGP_HOST_DEVICE T mask(T u) const { return u < rate ? 0 : 1 / (1 - rate); }
+};
+
+}  // namespace tapegp

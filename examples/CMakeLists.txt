@@ -1,0 +1,8 @@
+foreach(example first_fit own_model own_objective)
+  add_executable(${example} ${example}.cpp)
+  target_link_libraries(${example} PRIVATE tapegp::tapegp)
+  add_test(NAME "example ${example}" COMMAND ${example})
+endforeach()
+set_tests_properties("example first_fit" PROPERTIES PASS_REGULAR_EXPRESSION "in \\[0\\.[67][0-9]*, (0\\.9|1\\.0)")
+set_tests_properties("example own_model" PROPERTIES PASS_REGULAR_EXPRESSION "svgp +constant")
+set_tests_properties("example own_objective" PROPERTIES PASS_REGULAR_EXPRESSION "passed\nslope (1\\.9|2\\.0)")

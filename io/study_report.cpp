@@ -1,0 +1,145 @@
+#include <fmt/ranges.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <map>
+
+#include <tapegp/io/study_report.hpp>
+#include <tapegp/models/scaler.hpp>
+
+namespace tapegp {
+namespace {
+
+enum class Style : std::uint8_t { percent, decimals, digits, whole };
+
+/// One number of a run, as both reports show it.
+struct Figure {
+  const char* key;
+  const char* label;
+  Style style;
+  std::optional<double> value;
+};
+
+std::vector<Figure> figures_of(const StudyRun& run) {
+  const Metrics& m = run.metrics;
+  return {
+      {"r2", "R²", Style::decimals, m.r2},
+      {"rmse", "RMSE", Style::digits, m.rmse},
+      {"log_likelihood", "log-likelihood per row", Style::decimals, m.log_likelihood},
+      {"raw_coverage", "raw coverage %", Style::percent, m.raw.coverage},
+      {"raw_width", "raw width", Style::digits, m.raw.width},
+      {"raw_calibration_error", "raw calibration error %", Style::percent, m.raw.calibration_error},
+      {"coverage", "conformal coverage %", Style::percent, m.conformal.coverage},
+      {"width", "conformal width", Style::digits, m.conformal.width},
+      {"standardised_width", "conformal width / target sd", Style::digits, m.conformal.width / run.target_sd},
+      {"calibration_error", "conformal calibration error %", Style::percent, m.conformal.calibration_error},
+      {"below", "below the interval %", Style::percent, m.conformal.below},
+      {"above", "above the interval %", Style::percent, m.conformal.above},
+      {"coverage_difference", "coverage difference %", Style::percent, m.coverage_difference},
+      {"width_difference", "width difference", Style::digits, m.width_difference},
+      {"width_ratio", "width ratio", Style::decimals, m.width_ratio},
+      {"efficiency", "efficiency", Style::digits, m.efficiency},
+      {"epochs", "epochs", Style::whole,
+       run.summary ? std::optional<double>(run.summary->training.epochs()) : std::nullopt},
+      {"seconds", "seconds", Style::digits, run.seconds},
+  };
+}
+
+using Runs = std::span<const StudyRun>;
+
+std::string mean_and_sd(Runs runs, std::size_t figure) {
+  std::vector<double> values;
+  const Style style = figures_of(runs[0])[figure].style;
+  for (const StudyRun& run : runs) {
+    const std::optional<double> value = figures_of(run)[figure].value;
+    if (!value || !std::isfinite(*value)) return value ? "inf" : "n/a";
+    values.push_back(*value * (style == Style::percent ? 100 : 1));
+  }
+  const Scaler spread = Scaler::of(row_major(values, 1));
+  const auto show = [&](double value, int digits) {
+    if (style == Style::digits) return fmt::format("{:.{}g}", value, digits);
+    return fmt::format("{:.{}f}", value, style == Style::percent ? 2 : style == Style::decimals ? 3 : 0);
+  };
+  if (values.size() == 1) return show(values[0], 4);
+  const auto n = static_cast<double>(values.size());
+  return fmt::format("{} ± {}", show(spread.centre, 4), show(spread.scale * std::sqrt(n / (n - 1)), 2));
+}
+
+std::string how_it_trained(Runs runs) {
+  const std::optional<ModelSummary>& first = runs[0].summary;
+  if (!first) return {};
+  std::map<std::string_view, int> stops;
+  double jitter = 0;
+  for (const StudyRun& run : runs) {
+    if (!run.summary) continue;
+    ++stops[name_of(run.summary->training.stop_reason)];
+    jitter = std::max(jitter, run.summary->jitter);
+  }
+  const Index batch = first->training.batch_size;
+  std::string text = batch == first->rows ? "trained on all rows at once"
+                                          : fmt::format("trained on batches of {} rows", batch);
+  if (batch < first->rows && is_exact(first->model))
+    text += fmt::format(", then conditioned exactly on all {}", first->rows);
+  if (jitter > 0) text += fmt::format("; jitter {:.0e}", jitter);
+  std::vector<std::string> reasons;
+  for (const auto& [reason, count] : stops)
+    reasons.push_back(fmt::format("{} ({} of {})", reason, count, runs.size()));
+  return fmt::format("{}: {}; stopped by {}.\n", runs[0].model, text, fmt::join(reasons, ", "));
+}
+
+}  // namespace
+
+std::string format_table(const Study& study) {
+  if (study.runs.empty()) return {};
+  std::vector<Runs> models;
+  for (auto first = study.runs.begin(); first != study.runs.end(); first += std::ssize(models.back())) {
+    models.emplace_back(first, std::find_if(first, study.runs.end(),
+                                            [&](const StudyRun& run) { return run.model != first->model; }));
+  }
+  const StudyRun& run = study.runs[0];
+  std::string text = fmt::format(
+      "{:g}% intervals, {} score. Rows: {} training, {} calibration, {} test. {}.\n\n",
+      100 * (1 - study.alpha), name_of(study.score), run.train_rows, run.calibration_rows, run.test_rows,
+      models[0].size() == 1 ? fmt::format("Seed {}", run.seed)
+                            : fmt::format("Mean ± sd over {} seeds", models[0].size()));
+  const auto add_row = [&](std::string_view label, const auto& cell) {
+    text += fmt::format("{:<30}", label);
+    for (const Runs runs : models) text += fmt::format("  {:>20}", cell(runs));
+    text += '\n';
+  };
+  add_row("", [](Runs runs) { return runs[0].model; });
+  const std::vector<Figure> figures = figures_of(run);
+  for (std::size_t i = 0; i < figures.size(); ++i)
+    add_row(figures[i].label, [&](Runs runs) { return mean_and_sd(runs, i); });
+  text += '\n';
+  for (const Runs runs : models) text += how_it_trained(runs);
+  return text;
+}
+
+std::string format_json(const Study& study) {
+  using Json = nlohmann::ordered_json;
+  Json runs = Json::array();
+  for (const StudyRun& run : study.runs) {
+    Json entry{{"model", run.model},
+               {"seed", run.seed},
+               {"rows", run.train_rows + run.calibration_rows + run.test_rows},
+               {"train_rows", run.train_rows},
+               {"calibration_rows", run.calibration_rows},
+               {"test_rows", run.test_rows},
+               {"target_sd", run.target_sd}};
+    for (const Figure& figure : figures_of(run)) {
+      const Json value = figure.value ? Json(*figure.value) : Json();
+      entry[figure.key] = figure.value && figure.style == Style::whole ? Json(value.get<Index>()) : value;
+    }
+    if (run.summary) {
+      entry["stopped_by"] = name_of(run.summary->training.stop_reason);
+      entry["batch_size"] = run.summary->training.batch_size;
+      entry["jitter"] = run.summary->jitter;
+    }
+    runs.push_back(std::move(entry));
+  }
+  const Json report{{"alpha", study.alpha}, {"score", name_of(study.score)}, {"runs", runs}};
+  return report.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace tapegp

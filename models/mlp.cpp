@@ -1,0 +1,31 @@
+#include <tapegp/engine/require.hpp>
+#include <tapegp/models/mlp.hpp>
+
+namespace tapegp {
+
+Mlp::Mlp(Parameters& parameters, Index inputs, const MlpOptions& options, Random& random)
+    : dropout_(options.dropout) {
+  for (const Index width : options.widths) {
+    require<OptionError>(width > 0, "a layer's width is {}; it must be at least 1", width);
+    const auto uniform = [&](const char* role, Index rows) {  // within ±1/√inputs
+      std::vector<double> values(rows * width);
+      for (double& value : values) value = (2 * random.uniform() - 1) / std::sqrt(inputs);
+      return parameters.add(fmt::format("mlp.{}.{}", layers_.size(), role), {rows, width}, values);
+    };
+    layers_.push_back({uniform("weights", inputs), uniform("bias", 1)});
+    inputs = width;
+  }
+}
+
+Var Mlp::operator()(Var x) const {
+  Tape& tape = x.tape();
+  for (const Layer& layer : layers_) {
+    const Var weights = tape(layer.weights);
+    const Var bias = tape(layer.bias);
+    x = &layer == &layers_.back() ? matmul(x, weights) + bias
+                                  : linear_relu_dropout(x, weights, bias, dropout_);
+  }
+  return x;
+}
+
+}  // namespace tapegp

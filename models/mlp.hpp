@@ -1,0 +1,32 @@
+#pragma once
+
+#include <vector>
+
+#include <tapegp/autodiff/ops.hpp>
+
+namespace tapegp {
+
+struct MlpOptions {
+  std::vector<Index> widths = {64, 64, 32};  ///< of each layer; the last is the number of features
+  double dropout = 0.1;
+};
+
+/// A multilayer perceptron, with ReLU and dropout after every layer but the last. With no layers it is the
+/// identity.
+class Mlp {
+ public:
+  Mlp(Parameters& parameters, Index inputs, const MlpOptions& options, Random& random);
+
+  Var operator()(Var x) const;
+
+ private:
+  struct Layer {
+    Parameter weights;
+    Parameter bias;
+  };
+
+  std::vector<Layer> layers_;
+  double dropout_;
+};
+
+}  // namespace tapegp

@@ -1,0 +1,43 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include <tapegp/engine/require.hpp>
+#include <tapegp/models/scaler.hpp>
+
+namespace tapegp {
+
+// Sums are of offsets from the first value, in units of the range, so that neither large offsets nor huge or
+// tiny units lose anything.
+Scaler Scaler::of(MatrixView values, Index column) {
+  const double first = values(0, column);
+  double range = 0;
+  for (Index i = 0; i < values.rows; ++i) range = std::max(range, std::abs(values(i, column) - first));
+  require(std::isfinite(range), "column {} spans more than a double can hold; rescale it", column + 1);
+  const double rounding = 4 * std::numeric_limits<double>::epsilon() * std::abs(first);
+  if (range <= rounding) return {first, 0};
+
+  const auto offset = [&](Index i) { return (values(i, column) - first) / range; };
+  const auto rows = static_cast<double>(values.rows);
+  double mean = 0;
+  for (Index i = 0; i < values.rows; ++i) mean += offset(i) / rows;
+  double variance = 0;
+  for (Index i = 0; i < values.rows; ++i) variance += (offset(i) - mean) * (offset(i) - mean) / rows;
+  return {first + range * mean, range * std::sqrt(variance)};
+}
+
+double Scaler::standardise(double value) const {
+  constexpr double far = 1e15;  // no kernel reaches this far, and its square still fits a float
+  return scale == 0 ? 0 : std::clamp((value - centre) / scale, -far, far);
+}
+
+std::vector<double> standardise(MatrixView values, std::span<const Scaler> scalers) {
+  std::vector<double> columns = columns_of(values);
+  for (Index j = 0; j < values.cols; ++j) {
+    for (double& value : std::span(columns).subspan(j * values.rows, values.rows))
+      value = scalers[j].standardise(value);
+  }
+  return columns;
+}
+
+}  // namespace tapegp

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include <tapegp/engine/matrix.hpp>
+
+namespace tapegp {
+
+/// Maps one column to standardised units and back, in f64 whatever the model's dtype.
+struct Scaler {
+  double centre = 0;
+  double scale = 1;  ///< 0 for a constant column, all of whose values map to 0
+
+  /// The mean and the population standard deviation of a column.
+  static Scaler of(MatrixView values, Index column = 0);
+
+  [[nodiscard]] double standardise(double value) const;
+  [[nodiscard]] double restore(double standardised) const { return centre + scale * standardised; }
+};
+
+/// The standardised values, column by column.
+std::vector<double> standardise(MatrixView values, std::span<const Scaler> scalers);
+
+}  // namespace tapegp

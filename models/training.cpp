@@ -1,0 +1,185 @@
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <numeric>
+
+#include <tapegp/engine/require.hpp>
+#include <tapegp/models/training.hpp>
+
+namespace tapegp {
+namespace {
+
+/// Watches the loss for when to slow down and when to stop.
+class Schedule {
+ public:
+  explicit Schedule(const TrainingOptions& options) : options_(options) {}
+
+  /// Halved at each plateau, and brought down to 0 over the second half of the epochs.
+  [[nodiscard]] double learning_rate(int epochs_done) const {
+    const double left = 1 - static_cast<double>(epochs_done) / options_.epochs;
+    return options_.learning_rate * slowdown_ * std::min(1.0, 2 * left);
+  }
+
+  /// Judges the mean of the last few losses: under dropout or mini-batches one lucky epoch would set a record
+  /// that real progress takes long to beat.
+  void observe(std::span<const double> losses) {
+    const auto recent = losses.last(std::min<std::size_t>(window, losses.size()));
+    const double loss = std::reduce(recent.begin(), recent.end()) / static_cast<double>(recent.size());
+    stale_ = loss < best_ - options_.tolerance ? 0 : stale_ + 1;
+    if (stale_ == 0) best_ = loss;
+    if (stale_ > 0 && stale_ % window == 0) slowdown_ = std::max(slowdown_ / 2, most_slowdown);
+  }
+
+  [[nodiscard]] bool stalled() const { return options_.patience > 0 && stale_ >= options_.patience; }
+
+ private:
+  static constexpr int window = 5;
+  static constexpr double most_slowdown = 1.0 / 64;
+
+  const TrainingOptions& options_;
+  double best_ = std::numeric_limits<double>::infinity();
+  int stale_ = 0;
+  double slowdown_ = 1;
+};
+
+/// Runs epochs. All that changes from step to step is on the device, and one read ends each epoch.
+class Trainer {
+ public:
+  Trainer(Parameters& parameters, const Objective& objective, const TrainingOptions& options,
+          std::uint64_t seed)
+      : objective_(objective),
+        backend_(parameters.backend()),
+        optimiser_(parameters, options.optimiser, options.learning_rate),
+        tape_(parameters, Tape::Mode::training, seed),
+        random_(seed, Random::Purpose::batches),
+        arena_(backend_),
+        batch_size_(options.batch_size.value_or(0) == 0 ? objective.rows
+                                                        : std::min(objective.rows, *options.batch_size)),
+        jitter_(objective.jitter),
+        status_(arena_.allocate({2}, parameters.dtype())),
+        order_(arena_.allocate({objective.rows}, DType::i64)),
+        positions_(arena_.allocate({batch_size_}, DType::i64)) {
+    std::vector<Index> first_positions(batch_size_);
+    std::iota(first_positions.begin(), first_positions.end(), 0);
+    write_indices(backend_, positions_, first_positions);
+  }
+
+  /// Returns the epoch's mean loss. If a factorisation fails, runs the epoch again with more jitter.
+  double epoch(double learning_rate) {
+    optimiser_.set_learning_rate(learning_rate);
+    optimiser_.save();
+    if (shuffles()) write_indices(backend_, order_, random_.permutation(objective_.rows));
+    for (;;) {
+      backend_.map(status_, Formula::copy, {0.0});
+      for (Index first = 0; first < objective_.rows; first += batch_size_)
+        run_step(std::min(batch_size_, objective_.rows - first));
+      backend_.increment(positions_, -round_up(objective_.rows, batch_size_));
+      backend_.map(status_.row_range(1, 1), Formula::copy, {tape_.failure()});
+      const std::vector<double> status = read(backend_, status_);
+      const bool failed = status[1] != 0;
+      if (!failed && std::isfinite(status[0])) return status[0];
+      optimiser_.restore();
+      require<NumericalError>(failed, "the loss became {}; lower the learning rate, or check the objective",
+                              status[0]);
+      jitter_ = raised_jitter(jitter_, tape_.dtype());
+      replays_.clear();  // they hold the old jitter
+      tape_.restart(steps_);
+    }
+  }
+
+  void report(TrainingSummary& summary) const {
+    summary.batch_size = batch_size_;
+    summary.jitter = jitter_;
+    summary.replayed =
+        !replays_.empty() && std::ranges::all_of(replays_, [](const auto& r) { return bool(r.second); });
+  }
+
+ private:
+  [[nodiscard]] bool shuffles() const { return batch_size_ < objective_.rows; }
+
+  void run_step(Index size) {
+    ++steps_;
+    const auto known = replays_.find(size);
+    if (known != replays_.end()) return known->second ? known->second() : step(size);
+    step(size);  // this also makes every allocation that a recording will need
+    replays_[size] = objective_.replayable ? backend_.capture([&] { step(size); }) : nullptr;
+  }
+
+  void step(Index size) {
+    tape_.rewind();
+    Batch batch{.tape = tape_, .jitter = jitter_};
+    if (shuffles()) {
+      batch.rows = {tape_.arena().allocate({size}, DType::i64), objective_.rows};
+      backend_.gather(batch.rows->indices, order_, positions_.row_range(0, size));
+    }
+    backend_.increment(positions_, batch_size_);
+    const Var loss = objective_.loss(batch);
+    const auto share_of = [&](Index rows) { return static_cast<double>(size) / static_cast<double>(rows); };
+    tape_.backward(loss * share_of(batch_size_));  // a short last batch pulls less, so that rows count alike
+    optimiser_.update();
+    backend_.map({status_.row_range(0, 1), true}, Formula::multiply,
+                 {loss.value(), share_of(objective_.rows)});
+  }
+
+  const Objective& objective_;
+  Backend& backend_;
+  Optimiser optimiser_;
+  Tape tape_;
+  Random random_;
+  Arena arena_;
+  Index batch_size_;
+  double jitter_;
+  Tensor status_;     ///< the running loss, and the tape's failure flag
+  Tensor order_;      ///< the epoch's permutation of the rows
+  Tensor positions_;  ///< where in it the next batch is
+  Index steps_ = 0;
+  std::map<Index, std::function<void()>> replays_;  ///< by batch size; empty where steps run op by op
+};
+
+}  // namespace
+
+std::string_view name_of(StopReason reason) {
+  constexpr std::array<std::string_view, 3> names{"epoch limit", "no improvement", "cancelled"};
+  return names.at(static_cast<std::size_t>(reason));
+}
+
+void validate(const TrainingOptions& options) {
+  require<OptionError>(options.epochs >= 0, "epochs is {}; it cannot be negative", options.epochs);
+  require<OptionError>(options.patience >= 0, "patience is {}; give 1 or more, or 0 never to stop early",
+                       options.patience);
+  require<OptionError>(options.tolerance >= 0, "tolerance is {}; it cannot be negative", options.tolerance);
+  require<OptionError>(options.batch_size.value_or(0) >= 0,
+                       "the batch size is {}; give 1 or more, or 0 for all rows",
+                       options.batch_size.value_or(0));
+}
+
+TrainingSummary minimise(Parameters& parameters, const Objective& objective, const TrainingOptions& options,
+                         std::uint64_t seed) {
+  validate(options);
+  require(objective.loss && objective.rows > 0, "an objective needs a loss, and at least one row");
+  Trainer trainer(parameters, objective, options, seed);
+  TrainingSummary summary;
+  Schedule schedule(options);
+  while (summary.epochs() < options.epochs && summary.stop_reason == StopReason::epoch_limit) {
+    const double loss = summary.losses.emplace_back(trainer.epoch(schedule.learning_rate(summary.epochs())));
+    schedule.observe(summary.losses);
+    if (schedule.stalled()) summary.stop_reason = StopReason::no_improvement;
+    if (options.progress && !options.progress({summary.epochs(), options.epochs, loss}))
+      summary.stop_reason = StopReason::cancelled;
+  }
+  trainer.report(summary);
+  return summary;
+}
+
+double raised_jitter(double jitter, DType dtype) {
+  constexpr double most = 0.1;
+  const double raised = std::max(10 * jitter, small_jitter(dtype) / 100);
+  require<NumericalError>(
+      raised <= 1.5 * most,
+      "a covariance matrix is not positive definite, even with {:.0e} added to its diagonal; "
+      "check the kernel, lower the learning rate, or use f64",
+      jitter);
+  return raised;
+}
+
+}  // namespace tapegp

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include <tapegp/autodiff/ops.hpp>
+#include <tapegp/autodiff/optimiser.hpp>
+
+namespace tapegp {
+
+/// What an objective is given for one step.
+struct Batch {
+  Tape& tape;
+  std::optional<RowIndices> rows;  ///< none: every row, in order
+  double jitter = 0;               ///< to add to the diagonal of what is factorised
+
+  /// The batch's rows of a tensor that holds every row.
+  [[nodiscard]] Var take(const Tensor& data) const {
+    return rows ? gather(tape.constant(data), *rows) : tape.constant(data);
+  }
+};
+
+struct Objective {
+  std::function<Var(const Batch&)> loss;  ///< per row: its scale does not depend on the batch's size
+  Index rows = 1;
+  double jitter = 0;  ///< to start with; it is raised if a factorisation fails
+  /// A promise that `loss` makes the same ops each time and moves nothing to or from the host, so that a GPU
+  /// may record it once and replay it.
+  bool replayable = false;
+};
+
+struct Progress {
+  int epoch;  ///< how many are done
+  int epochs;
+  double loss;
+};
+
+struct TrainingOptions {
+  int epochs = 200;
+  int patience = 10;        ///< stop after this many epochs in a row without improvement; 0: never
+  double tolerance = 1e-6;  ///< an improvement is a fall by more than this in the last 5 epochs' mean loss
+  /// Rows a step; 0: all of them. Unset, each model chooses, and `minimise` takes all.
+  std::optional<Index> batch_size;
+  Optimiser::Method optimiser = Optimiser::Method::adam;
+  double learning_rate = 0.01;
+  std::function<bool(const Progress&)> progress;  ///< called after each epoch; return false to stop
+};
+
+enum class StopReason : std::uint8_t { epoch_limit, no_improvement, cancelled };
+std::string_view name_of(StopReason reason);
+
+struct TrainingSummary {
+  StopReason stop_reason = StopReason::epoch_limit;
+  std::vector<double> losses;  ///< the mean loss per row of each epoch
+  Index batch_size = 0;        ///< rows a step
+  double jitter = 0;           ///< in use at the end
+  bool replayed = false;       ///< whether the device replayed recorded steps, or ran each op by op
+
+  [[nodiscard]] int epochs() const { return static_cast<int>(losses.size()); }
+};
+
+/// Throws OptionError for a value out of range.
+void validate(const TrainingOptions& options);
+
+/// The one training loop. The seed fixes the batches and the tape's random numbers.
+TrainingSummary minimise(Parameters& parameters, const Objective& objective,
+                         const TrainingOptions& options = {}, std::uint64_t seed = 0);
+
+/// A jitter that is negligible beside a variance of 1, yet well above the dtype's rounding.
+constexpr double small_jitter(DType dtype) { return dtype == DType::f32 ? 1e-4 : 1e-6; }
+/// The jitter to try after a factorisation has failed. Throws NumericalError if there is no sense in more.
+double raised_jitter(double jitter, DType dtype);
+
+}  // namespace tapegp

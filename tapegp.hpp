@@ -1,0 +1,9 @@
+// The whole public interface.
+#pragma once
+
+#include <tapegp/autodiff/gradient_check.hpp>
+#include <tapegp/conformal/calibrated_model.hpp>
+#include <tapegp/conformal/study.hpp>
+#include <tapegp/engine/error.hpp>
+#include <tapegp/io/study_report.hpp>
+#include <tapegp/io/table.hpp>

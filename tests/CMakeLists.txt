@@ -1,0 +1,32 @@
+add_library(op_cases STATIC op_cases.cpp)
+target_link_libraries(op_cases PUBLIC tapegp::tapegp)
+
+find_package(doctest REQUIRED)
+find_package(Python3 REQUIRED)
+file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp)
+add_library(test_cases OBJECT support.cpp ${test_sources})
+target_link_libraries(test_cases PUBLIC op_cases doctest::doctest nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
+target_compile_options(test_cases PRIVATE -O1)  # halves the time to build them
+add_executable(tapegp_tests)
+target_link_libraries(tapegp_tests PRIVATE test_cases)
+
+# add_doctest(NAME PROGRAM FILTER [VARIABLE=VALUE...]). A filter that matches nothing fails.
+function(add_doctest name program filter)
+  add_test(NAME "${name}" COMMAND ${program} --no-skip "${filter}" WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties("${name}" PROPERTIES ENVIRONMENT "${ARGN}" FAIL_REGULAR_EXPRESSION "assertions: +0 \\|")
+endfunction()
+
+foreach(suite backend gradients tape training "known answers" models conformal)
+  add_doctest("${suite}" tapegp_tests "--test-suite=${suite}")
+endforeach()
+foreach(instructions avx2 plain)
+  add_doctest("${instructions}" tapegp_tests --test-suite=backend,gradients,tape TAPEGP_SIMD=${instructions})
+endforeach()
+add_test(NAME command COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/command_test.py $<TARGET_FILE:tapegp_command>)
+
+if(NOT TAPEGP_SANITIZE)
+  add_doctest("memory of training" tapegp_tests "--test-case=exact training peaks*")
+  add_doctest("memory of prediction" tapegp_tests "--test-case=many queries stream")
+  add_test(NAME article COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/bench/article.py $<TARGET_FILE:tapegp_command> --check)
+  set_tests_properties(article PROPERTIES SKIP_RETURN_CODE 77 PROCESSORS 2)
+endif()

@@ -1,0 +1,164 @@
+"""The tapegp command, as users call it: python3 command_test.py PATH_TO_TAPEGP"""
+
+import json
+import math
+import os
+import pty
+import random
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+TAPEGP = sys.argv.pop(1)
+QUICK = ["--epochs", "3", "--seeds", "1", "--inducing", "8"]
+
+
+def make_rows(count, seed=0):
+    draw = random.Random(seed)
+    points = [(draw.gauss(0, 1), draw.gauss(0, 1)) for _ in range(count)]
+    return [[f"{a:.4f}", f"{b:.4f}", f"{50 + 10 * math.sin(a) + b + draw.gauss(0, 1):.4f}"] for a, b in points]
+
+
+def as_csv(rows, header="a,b,y", separator=",", end="\n"):
+    return end.join(([header] if header else []) + [separator.join(row) for row in rows]) + end
+
+
+ROWS = make_rows(60)
+
+
+class Command(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+
+    def file(self, text, name="data.csv"):
+        path = self.folder / name
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return str(path)
+
+    def call(self, *arguments, **options):
+        return subprocess.run([TAPEGP, *arguments], capture_output=True, text=True, check=False, **options)
+
+    def runs(self, *arguments, **options):
+        result = self.call("study", *arguments, "--json", **options)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        runs = json.loads(result.stdout)["runs"]
+        for run in runs:
+            self.assertGreater(run.pop("seconds"), 0)
+        return runs
+
+    def refuses(self, code, cause, *arguments):
+        result = self.call(*arguments)
+        self.assertEqual((result.returncode, result.stdout), (code, ""), result.stderr)
+        self.assertIn(cause, result.stderr)
+
+    def test_json_has_a_run_for_each_model_and_seed(self):
+        runs = self.runs("--model", "gp,ne-svgp", self.file(as_csv(ROWS)), "--seeds", "7,8", "--epochs", "4")
+        self.assertEqual(
+            [(r["model"], r["seed"]) for r in runs], [("gp", 7), ("gp", 8), ("ne-svgp", 7), ("ne-svgp", 8)]
+        )
+        self.assertEqual((runs[0]["rows"], runs[0]["epochs"], runs[0]["stopped_by"]), (60, 4, "epoch limit"))
+        self.assertGreater(runs[0]["r2"], 0.8)
+        self.assertGreater(runs[0]["target_sd"], 5)
+        self.assertLessEqual({"raw_coverage", "raw_width", "coverage", "width"}, set(runs[0]))
+
+    def test_table_shows_mean_and_sd(self):
+        arguments = [self.file(as_csv(ROWS)), "--seeds", "1,2", "--epochs", "3", "--model", "gp", "--batch-size", "16"]
+        first, second = (run["r2"] for run in self.runs(*arguments))
+        result = self.call("study", *arguments)
+        self.assertIn(f"{(first + second) / 2:.3f} ± {abs(first - second) / math.sqrt(2):.3f}", result.stdout)
+        self.assertIn("batches of 16 rows, then conditioned exactly on all 36", result.stdout)
+        self.assertEqual(result.stderr, "Predicting y from 2 inputs.\n")
+
+    def test_each_option_takes_effect(self):
+        data = self.file(as_csv(ROWS))
+        plain = self.runs(data, *QUICK)
+        for option in [
+            "--alpha=0.3",
+            "--score=absolute",
+            "--dtype=f32",
+            "--batch-size=9",
+            "--learning-rate=0.1",
+            "--target=a",
+            "--ignore=b",
+        ]:
+            self.assertNotEqual(self.runs(data, *QUICK, option), plain, option)
+
+    def test_the_same_table_gives_the_same_result_in_another_process(self):
+        plain = self.runs(self.file(as_csv(ROWS)), *QUICK)
+        for text, *options in [
+            ("\ufeff" + as_csv(ROWS, end="\r\n"), "--target", "y"),
+            (as_csv(ROWS, end="\r"),),
+            (as_csv(ROWS, end="\n\n") + ",,\n",),
+            (as_csv(ROWS, '"a","b, too", y', separator=" , ").rstrip(),),
+            (as_csv(ROWS, None), "--header", "no"),
+            (as_csv(ROWS, "1,2,3"), "--header", "yes"),
+            (as_csv([[y, "text", a, b] for a, b, y in ROWS], "y,id,a,b"), "--target", "1", "--ignore", "id"),
+        ]:
+            self.assertEqual(self.runs(self.file(text), *QUICK, *options), plain, text[:40])
+        self.assertEqual(self.runs("-", *QUICK, input=as_csv(ROWS)), plain)
+
+    def test_splits(self):
+        for seed, (name, count) in enumerate([("train", 40), ("calibration", 15), ("test", 7)]):
+            self.file(as_csv(make_rows(count, seed)), f"{name}.csv")
+        run = self.runs("--splits", str(self.folder), *QUICK)[0]
+        self.assertEqual([run[key] for key in ("train_rows", "calibration_rows", "test_rows")], [40, 15, 7])
+        self.file(as_csv(ROWS, "b,a,y"), "test.csv")
+        self.refuses(1, "in the same order", "study", "--splits", str(self.folder))
+
+    def test_bad_data_exits_with_1(self):
+        for cause, text in [
+            ("line 62, column 2 (b): 'NaN'", as_csv([*ROWS, ["1", "NaN", "2"]])),
+            ("line 2, column 3 (y): the cell is empty", as_csv([["1", "2", ""], *ROWS])),
+            ("'1e999' is not a finite number", as_csv([["1", "2", "1e999"], *ROWS])),
+            ("line 2: there are 2 cells", as_csv([["1", "2"], *ROWS])),
+            ("separated by commas", as_csv(ROWS, "a;b;y", ";")),
+            ("--header no", as_csv(ROWS, None)),
+            ("--ignore 1", as_csv(ROWS, ",b,y")),
+            ("never closed", as_csv(ROWS) + '"1'),
+            ("UTF-8", as_csv(ROWS).encode("utf-16")),
+            ("no rows", ""),
+            ("no rows", "a,b,y\n"),
+            ("need 9 calibration rows", as_csv(ROWS[:30])),
+        ]:
+            self.refuses(1, cause, "study", self.file(text))
+        self.refuses(1, "No such file", "study", str(self.folder / "absent.csv"))
+        self.refuses(1, "folder", "study", str(self.folder))
+        self.refuses(1, "one of: a, b, y", "study", self.file(as_csv(ROWS)), "--target", "z")
+
+    def test_bad_usage_exits_with_2(self):
+        data = self.file(as_csv(ROWS))
+        for cause, option in [
+            ("alpha is 1.5", "--alpha=1.5"),
+            ("ne-svgp", "--model=forest"),
+            ("normalized", "--score=1"),
+            ("epochs is -1", "--epochs=-1"),
+            ("negative", "--seeds=-1"),
+            ("threads", "--threads=-2"),
+            ("inducing", "--inducing=0"),
+            ("--what", "--what"),
+        ]:
+            self.refuses(2, cause, "study", data, option)
+        self.refuses(2, "DATA or --splits", "study")
+        self.refuses(2, "study")
+
+    def test_a_terminal_gets_a_progress_bar(self):
+        ours, theirs = pty.openpty()
+        self.addCleanup(os.close, ours)
+        subprocess.run(
+            [TAPEGP, "study", self.file(as_csv(ROWS)), *QUICK], stdout=subprocess.DEVNULL, stderr=theirs, check=True
+        )
+        os.close(theirs)
+        self.assertIn(b"ne-gp, seed 1, epoch 1", os.read(ours, 4096))
+
+    def test_info(self):
+        text = self.call("info", env=os.environ | {"OMP_NUM_THREADS": "3"}).stdout
+        for expected in ("tapegp 0.", "BLAS kernel: ", "threads: 3", "GPU"):
+            self.assertIn(expected, text)
+
+
+if __name__ == "__main__":
+    unittest.main()

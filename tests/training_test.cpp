@@ -1,0 +1,96 @@
+#include <numeric>
+
+#include "support.hpp"
+
+namespace tapegp::testing {
+namespace {
+
+TEST_SUITE("training") {
+  TEST_CASE("training says why it stopped") {
+    Parameters parameters(backend());
+    const Parameter x = parameters.add("x", 1);
+    const Objective bowl{[&](const Batch& batch) { return square(batch.tape(x) - 3); }};
+    const Objective flat{[&](const Batch& batch) { return 0 * batch.tape(x); }};
+
+    const TrainingSummary limited = minimise(parameters, bowl, {.epochs = 7});
+    CHECK(limited.stop_reason == StopReason::epoch_limit);
+    CHECK(limited.epochs() == 7);
+    CHECK(limited.losses[0] == 4);
+
+    const TrainingSummary stalled = minimise(parameters, flat);
+    CHECK(stalled.stop_reason == StopReason::no_improvement);
+    CHECK(stalled.epochs() == 11);
+    CHECK(minimise(parameters, flat, {.epochs = 40, .patience = 0}).epochs() == 40);
+
+    const TrainingSummary cancelled =
+        minimise(parameters, bowl, {.progress = [](const Progress& p) { return p.epoch < 3; }});
+    CHECK(cancelled.stop_reason == StopReason::cancelled);
+    CHECK(cancelled.epochs() == 3);
+
+    minimise(parameters, bowl, {.optimiser = Optimiser::Method::sgd, .learning_rate = 0.1});
+    CHECK_NEAR(parameters.get(x)[0], 3, 1e-3);
+  }
+
+  TEST_CASE("each epoch visits every row once, in a new order") {
+    Parameters parameters(backend());
+    Arena arena(backend());
+    Numbers all(10);
+    std::iota(all.begin(), all.end(), 0);
+    const Tensor data = arena.copy_of(all, {10}, DType::f64);
+    Numbers seen;
+    const auto loss = [&](const Batch& batch) {
+      for (const double row : batch.take(data).read()) seen.push_back(row);
+      return mean(batch.take(data));
+    };
+    const TrainingSummary summary = minimise(parameters, {loss, 10}, {.epochs = 2, .batch_size = 4});
+    REQUIRE(seen.size() == 20);
+    CHECK(std::ranges::is_permutation(std::span(seen).first(10), all));
+    CHECK(std::ranges::is_permutation(std::span(seen).last(10), all));
+    CHECK_FALSE(std::ranges::equal(std::span(seen).first(10), std::span(seen).last(10)));
+    CHECK(error(summary.losses, Numbers{4.5, 4.5}) < 1e-15);
+  }
+
+  TEST_CASE("a failed factorisation undoes its epoch and raises the jitter") {
+    const auto run = [](double least_eigenvalue, double jitter) {
+      Parameters parameters(backend());
+      const Parameter x = parameters.add("x", 1);
+      const auto loss = [&](const Batch& batch) {
+        const Var k = batch.tape.constant(least_eigenvalue);
+        return square(batch.tape(x)) - gaussian_log_density(k, batch.jitter, batch.tape.constant(0));
+      };
+      const TrainingSummary summary =
+          minimise(parameters, {loss, 3, jitter, true}, {.epochs = 4, .batch_size = 1});
+      return Numbers{summary.jitter, parameters.get(x)[0], summary.losses[0]};
+    };
+    CHECK(error(run(-5e-4, 0), run(-5e-4, 1e-3)) < 1e-12);
+    CHECK_NEAR(run(-5e-4, 0)[0], 1e-3, 1e-15);
+    CHECK_FAILS(NumericalError, "not positive definite, even with 1e-01", run(-1, 0));
+  }
+
+  TEST_CASE("a loss that stops being finite is an error, and the parameters go back to before that epoch") {
+    Parameters parameters(backend());
+    const Parameter x = parameters.add("x", 0.5);
+    const Objective objective{[&](const Batch& batch) { return log(batch.tape(x)); }, 2};
+    CHECK_FAILS(NumericalError, "learning rate",
+                minimise(parameters, objective, {.batch_size = 1, .learning_rate = 1}));
+    CHECK(parameters.get(x) == Numbers{0.5});
+  }
+
+  TEST_CASE("after the first step, a step allocates no tensor memory") {
+    const Dataset data = smooth_data(150);
+    for (const ModelKind kind : all_models) {
+      const Regressor regressor(data.x(), data.y, quick(kind));
+      Tape tape(regressor.parameters());
+      std::vector<Index> reserved;
+      for (int step = 0; step < 3; ++step) {
+        tape.rewind();
+        tape.backward(regressor.objective().loss({.tape = tape, .jitter = 1e-6}));
+        reserved.push_back(tape.reserved_bytes());
+      }
+      CHECK(reserved.front() == reserved.back());
+    }
+  }
+}
+
+}  // namespace
+}  // namespace tapegp::testing
