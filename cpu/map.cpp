@@ -17,10 +17,10 @@ template <class T, Formula formula>
 void run_loop(T* out, const std::array<const T*, arity>& in, Index count) {
   vectorised([&](auto) TAPEGP_INLINE {
     T* const result = out;
-    const auto [a, b, c, d] = in;
+    const std::array<const T*, arity> x = in;
     const Index n = count;
 #pragma omp simd
-    for (Index i = 0; i < n; ++i) result[i] = evaluate(formula, a[i], b[i], c[i], d[i]);
+    for (Index i = 0; i < n; ++i) result[i] = evaluate(formula, x[0][i], x[1][i], x[2][i], x[3][i]);
   });
 }
 

@@ -53,8 +53,9 @@ class Trainer {
         tape_(parameters, Tape::Mode::training, seed),
         random_(seed, Random::Purpose::batches),
         arena_(backend_),
-        batch_size_(options.batch_size.value_or(0) == 0 ? objective.rows
-                                                        : std::min(objective.rows, *options.batch_size)),
+        batch_size_(options.batch_size.value_or(0) == 0
+                        ? objective.rows
+                        : std::min(objective.rows, options.batch_size.value_or(0))),
         jitter_(objective.jitter),
         status_(arena_.allocate({2}, parameters.dtype())),
         order_(arena_.allocate({objective.rows}, DType::i64)),
