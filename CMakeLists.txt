@@ -12,10 +12,12 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 include(cmake/dependencies.cmake)
+include(cmake/cuda.cmake)
 
 # Designated initialisers that leave fields at their defaults are the style here.
 set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers $<$<BOOL:${TAPEGP_WERROR}>:-Werror>)
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
+add_compile_options($<$<CONFIG:>:-O3>)  # inside a project that has chosen no build type
 if(TAPEGP_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${sanitizers};-D_GLIBCXX_ASSERTIONS>")
@@ -25,7 +27,7 @@ endif()
 # Headers sit beside their sources, and are included as <tapegp/...> through these links.
 set(include_root "${PROJECT_BINARY_DIR}/include")
 file(MAKE_DIRECTORY "${include_root}/tapegp")
-foreach(entry tapegp.hpp engine cpu autodiff models conformal io)
+foreach(entry tapegp.hpp engine cpu cuda autodiff models conformal io)
   file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${entry}" "${include_root}/tapegp/${entry}" SYMBOLIC)
 endforeach()
 
@@ -35,14 +37,26 @@ file(GLOB core_sources CONFIGURE_DEPENDS engine/*.cpp autodiff/*.cpp models/*.cp
 set_source_files_properties(${cpu_sources} PROPERTIES COMPILE_OPTIONS
   "-fno-math-errno;-fno-trapping-math;-ffp-contract=fast")
 
-add_library(tapegp STATIC backends.cpp ${core_sources} ${cpu_sources})
-add_library(tapegp::tapegp ALIAS tapegp)
-target_compile_features(tapegp PUBLIC cxx_std_20)
-target_include_directories(tapegp PUBLIC "$<BUILD_INTERFACE:${include_root}>")
-target_include_directories(tapegp SYSTEM PRIVATE
+add_library(tapegp_core OBJECT ${core_sources} ${cpu_sources})
+target_compile_features(tapegp_core PRIVATE cxx_std_20)
+target_include_directories(tapegp_core PRIVATE ${include_root})
+target_include_directories(tapegp_core SYSTEM PRIVATE
   ${TAPEGP_CBLAS_INCLUDE} ${TAPEGP_RANDOM123_INCLUDE} ${TAPEGP_BOOST_INCLUDE})
-target_link_libraries(tapegp PRIVATE
-  ${TAPEGP_OPENBLAS} ${TAPEGP_LAPACKE} ${TAPEGP_CSV} OpenMP::OpenMP_CXX TBB::tbb fmt::fmt nlohmann_json::nlohmann_json)
+target_link_libraries(tapegp_core PRIVATE ${tapegp_dependencies} nlohmann_json::nlohmann_json)
+
+# The whole library but for a CUDA backend, which the tests also build in emulation.
+function(add_tapegp_library name)
+  add_library(${name} STATIC ${PROJECT_SOURCE_DIR}/backends.cpp $<TARGET_OBJECTS:tapegp_core>)
+  target_compile_features(${name} PUBLIC cxx_std_20)
+  target_include_directories(${name} PUBLIC "$<BUILD_INTERFACE:${include_root}>")
+  target_link_libraries(${name} PRIVATE ${tapegp_dependencies})
+endfunction()
+
+add_tapegp_library(tapegp)
+add_library(tapegp::tapegp ALIAS tapegp)
+if(with_cuda)
+  add_cuda_backend(tapegp)
+endif()
 
 if(PROJECT_IS_TOP_LEVEL)
   find_package(CLI11 REQUIRED)

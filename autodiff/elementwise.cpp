@@ -37,6 +37,10 @@ bool drops(const Tape& tape, double rate) {
 
 }  // namespace
 
+Term::Term(const Var& value) : var(value) {
+  (void)value.tape();
+}  // throws if unset, which must not pass for 0
+
 Var operator+(const Term& a, const Term& b) {
   return binary(Formula::add, a, b, [=](const Tensor& g, const Tensor&) {
     b.var.add_gradient(Formula::copy, {g});

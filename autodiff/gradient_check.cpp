@@ -38,7 +38,10 @@ GradientCheck check_gradient(Parameters& parameters, const std::function<Var(Tap
     tape.restart();
     return objective(tape);
   };
-  tape.backward(evaluate());
+  const Var loss = evaluate();
+  // What rounding the loss does to a difference. It matters near an optimum, where every slope is small.
+  const double rounding = 64 * std::numeric_limits<double>::epsilon() * std::abs(loss.item()) / options.step;
+  tape.backward(loss);
 
   GradientCheck check;
   std::vector<std::string> names;
@@ -48,14 +51,14 @@ GradientCheck check_gradient(Parameters& parameters, const std::function<Var(Tap
     check.analytic.insert(check.analytic.end(), gradient.begin(), gradient.end());
     for (Index i = 0; i < parameter.shape.size(); ++i) {
       names.push_back(fmt::format("{}[{}]", name, i));
-      check.numeric.push_back(central_difference(parameters, {parameter.offset + i}, options.step,
-                                                 [&] { return evaluate().item(); }));
+      check.numeric.push_back(central_difference(parameters, {parameter.owner, parameter.offset + i},
+                                                 options.step, [&] { return evaluate().item(); }));
       largest = std::max(largest, std::abs(check.numeric.back()));
     }
   }
   for (std::size_t i = 0; i < names.size() && !std::isnan(check.worst_error); ++i) {
-    const double error =
-        std::abs(check.analytic[i] - check.numeric[i]) / std::max(std::abs(check.numeric[i]), largest / 10);
+    const double error = (std::abs(check.analytic[i] - check.numeric[i]) - rounding) /
+                         std::max(std::abs(check.numeric[i]), largest / 10);
     if (error <= check.worst_error) continue;
     check.worst_error = error;
     check.worst_entry = names[i];

@@ -15,7 +15,8 @@ struct GradientCheckOptions {
 
 struct GradientCheck {
   bool passed = true;
-  /// The largest difference, relative to the entry or, if that is more, to a tenth of the largest entry.
+  /// The largest difference beyond rounding, relative to the entry or, if that is more, to a tenth of the
+  /// largest entry.
   double worst_error = 0;
   std::string worst_entry;       ///< such as "noise[0]"
   std::vector<double> analytic;  ///< parameter after parameter, in the order in which they were added

@@ -11,7 +11,7 @@ namespace tapegp {
 
 /// One side of an arithmetic operator: a Var, or a plain number.
 struct Term {
-  Term(const Var& value) : var(value) {}
+  Term(const Var& value);
   Term(double value) : constant(value) {}
 
   Var var;

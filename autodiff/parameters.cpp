@@ -1,12 +1,21 @@
 #include <algorithm>
+#include <atomic>
 
 #include <tapegp/autodiff/parameters.hpp>
 #include <tapegp/engine/require.hpp>
 
 namespace tapegp {
 
+namespace {
+std::atomic<std::uint64_t> last_identity;
+}
+
 Parameters::Parameters(Backend& backend, DType dtype)
-    : arena_(backend), values_(arena_.allocate({0}, dtype)), gradients_(values_), paces_(values_) {
+    : identity_(++last_identity),
+      arena_(backend),
+      values_(arena_.allocate({0}, dtype)),
+      gradients_(values_),
+      paces_(values_) {
   require<OptionError>(dtype != DType::i64, "parameters need the dtype f32 or f64");
 }
 
@@ -16,7 +25,7 @@ Parameter Parameters::add(std::string name, Shape shape, std::span<const double>
   require(std::ranges::find(entries_, name, &Entry::name) == entries_.end(), "two parameters are named '{}'",
           name);
   constexpr Index alignment = 16;  // whole vector registers; the padding never moves, as its gradient is 0
-  const Parameter added{values_.size(), shape};
+  const Parameter added{identity_, values_.size(), shape};
   const Shape flat{added.offset + round_up(shape.size(), alignment)};
 
   Arena grown(backend());
@@ -59,9 +68,8 @@ void Parameters::set(Parameter parameter, std::span<const double> values) {
   write(backend(), part_of(values_, parameter), values);
 }
 
-Tensor Parameters::part_of(const Tensor& buffer, Parameter parameter) {
-  require(parameter.offset + parameter.shape.size() <= buffer.size(),
-          "a parameter belongs to other Parameters");
+Tensor Parameters::part_of(const Tensor& buffer, Parameter parameter) const {
+  require(parameter.owner == identity_, "a Parameter is unset, or belongs to other Parameters");
   return {buffer.row_range(parameter.offset, 0).data(), buffer.dtype(), parameter.shape};
 }
 

@@ -11,6 +11,7 @@ namespace tapegp {
 
 /// A handle to one named part of a Parameters buffer.
 struct Parameter {
+  std::uint64_t owner = 0;
   Index offset = 0;
   Shape shape;
 };
@@ -42,9 +43,10 @@ class Parameters {
   [[nodiscard]] Tensor gradients() const { return gradients_; }
   [[nodiscard]] Tensor paces() const { return paces_; }
   /// A parameter's part of one of the three buffers, in its own shape.
-  static Tensor part_of(const Tensor& buffer, Parameter parameter);
+  [[nodiscard]] Tensor part_of(const Tensor& buffer, Parameter parameter) const;
 
  private:
+  std::uint64_t identity_;
   Arena arena_;
   Tensor values_;
   Tensor gradients_;

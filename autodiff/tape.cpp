@@ -75,10 +75,10 @@ Tape::Tape(const Parameters& parameters, Backend& backend, Mode mode, std::uint6
 }
 
 Var Tape::operator()(Parameter parameter) {
-  const Tensor value = Parameters::part_of(parameters_.values(), parameter);
+  const Tensor value = parameters_.part_of(parameters_.values(), parameter);
   if (mode_ == Mode::prediction) return constant(value);
   return push({.value = value,
-               .gradient = Parameters::part_of(parameters_.gradients(), parameter),
+               .gradient = parameters_.part_of(parameters_.gradients(), parameter),
                .needs_gradient = true});
 }
 

@@ -13,6 +13,8 @@ namespace {
 
 constexpr const char* example = "step/ne-gp/cpu/f32/rows:2048";
 
+bool failed = false;
+
 void register_case(const Jobs& jobs, const std::string& name) {
   std::istringstream text(name);
   std::vector<std::string> words;
@@ -31,6 +33,7 @@ void register_case(const Jobs& jobs, const std::string& name) {
       job(state, c);
     } catch (const Error& error) {
       state.SkipWithError(error.what());
+      failed = true;
     }
   };
   benchmark::RegisterBenchmark(name.c_str(), run)->UseRealTime()->Unit(benchmark::kMillisecond);
@@ -48,6 +51,7 @@ int main(int argc, char** argv) try {
   add_op_jobs(jobs);
   for (const char* name : std::span(argv + 1, argv + argc)) register_case(jobs, name);
   benchmark::RunSpecifiedBenchmarks();
+  return failed ? 1 : 0;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 2;

@@ -38,7 +38,9 @@ void step(benchmark::State& state, const Case& c) {
   options.training.epochs = std::numeric_limits<int>::max();
   options.training.progress = [&](const Progress&) { return state.KeepRunningBatch(steps); };
   Regressor regressor(data.x(), data.y, options);
-  minimise(regressor.parameters(), regressor.objective(), options.training);
+  Objective objective = regressor.objective();
+  objective.replayable = c.size("replay", 1) == 1;
+  minimise(regressor.parameters(), objective, options.training);
 }
 
 void predict(benchmark::State& state, const Case& c) {

@@ -27,6 +27,11 @@ CLI::Option* add_choice(CLI::App& command, const std::string& name, Value& value
       ->type_name("");
 }
 
+/// CLI11 would read 010 as octal.
+std::string decimal(const std::string& number) {
+  return number.substr(std::min(number.find_first_not_of('0'), number.empty() ? 0 : number.size() - 1));
+}
+
 void add_table_options(CLI::App& command, TableOptions& table) {
   command
       .add_option("--target", table.target, "The column to predict: a name, or a number from 1 [the last]")
@@ -86,6 +91,8 @@ void add_study(CLI::App& app, StudyArguments& arguments) {
   add_choice(command, "--score", arguments.study.score, score_names, "The conformal score [normalized]");
   add_model_options(command, arguments.model);
   command.add_flag("--json", arguments.json, "Print every run as JSON instead of the table");
+  for (const char* name : {"--seeds", "--epochs", "--patience", "--batch-size", "--inducing", "--threads"})
+    command.get_option(name)->transform(decimal);
   command.footer("Example: tapegp study houses.csv --target price --ignore id --model ne-svgp");
   command.callback([&] {
     if (arguments.data.empty() && arguments.splits.empty()) throw CLI::RequiredError("DATA or --splits");

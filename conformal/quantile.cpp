@@ -31,7 +31,7 @@ Index conformal_rank(Index scores, double alpha) {
 
 std::string calibration_shortfall(Index scores, double alpha) {
   if (conformal_rank(scores, alpha) <= scores) return {};
-  return fmt::format("bounded intervals at alpha {} need {:.0f} calibration rows, but there are {}", alpha,
+  return fmt::format("bounded intervals at alpha {} need {:.15g} calibration rows, but there are {}", alpha,
                      std::max(1.0, std::ceil(1 / as_meant(alpha)) - 1), scores);
 }
 

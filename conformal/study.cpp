@@ -26,7 +26,7 @@ void require_usable(const Split& split, double alpha) {
 }
 
 StudyRun run_once(const Split& split, const Candidate& candidate, std::uint64_t seed,
-                  const StudyOptions& options) {
+                  const StudyOptions& options) try {
   if (options.on_start) options.on_start(candidate.name, seed);
   const auto start = std::chrono::steady_clock::now();
   const Predictor predictor = candidate.train(split.train, seed);
@@ -43,6 +43,8 @@ StudyRun run_once(const Split& split, const Candidate& candidate, std::uint64_t 
           .seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(),
           .summary = predictor.summary,
           .metrics = measure(split.test.y, test.mean, test.sd, intervals, options.alpha)};
+} catch (const InputError& error) {
+  throw InputError(fmt::format("{}, seed {}: {}", candidate.name, seed, error.what()));
 }
 
 Study run_all(const std::function<Split(std::uint64_t)>& split_for, const std::vector<Candidate>& candidates,
@@ -56,8 +58,8 @@ Study run_all(const std::function<Split(std::uint64_t)>& split_for, const std::v
   }
   std::set<std::string> names;
   for (const Candidate& candidate : candidates) {
-    require<OptionError>(names.insert(candidate.name).second, "two of the study's models are named '{}'",
-                         candidate.name);
+    require<OptionError>(names.insert(candidate.name).second,
+                         "two of the study's models are named '{}'; give each its own name", candidate.name);
     require<OptionError>(candidate.train != nullptr, "the model '{}' has no train function", candidate.name);
     if (candidate.check) candidate.check(split_for(options.seeds[0]).train);
   }

@@ -9,15 +9,6 @@
 namespace tapegp::cpu::blas {
 namespace {
 
-template <class T, class Single, class Double>
-constexpr auto pick(Single in_f32, Double in_f64) {
-  if constexpr (std::is_same_v<T, float>) {
-    return in_f32;
-  } else {
-    return in_f64;
-  }
-}
-
 CBLAS_TRANSPOSE operation(bool transpose) { return transpose ? CblasTrans : CblasNoTrans; }
 CBLAS_UPLO triangle(bool lower) { return lower ? CblasLower : CblasUpper; }
 int increment(const Tensor& column) { return column.rows() > 1 ? blas_int(column.strides().row) : 1; }
@@ -39,14 +30,12 @@ void gemv(const Output& out, const Tensor& a, const Tensor& x, double scale) {
 void gemm(const Output& out, const Tensor& a, const Tensor& b, double scale) {
   if (out.tensor.cols() == 1) return gemv(out, a, b, scale);
   if (out.tensor.rows() == 1) return gemv({out.tensor.t(), out.accumulate}, b.t(), a.t(), scale);
-  const BlasMatrix c(out.tensor);
-  const BlasMatrix left(c.transposed ? b.t() : a);
-  const BlasMatrix right(c.transposed ? a.t() : b);
+  const BlasProduct p(out.tensor, a, b);
   with_real(a.dtype(), [&]<class T>(T) {
-    pick<T>(cblas_sgemm, cblas_dgemm)(CblasColMajor, operation(left.transposed), operation(right.transposed),
-                                      c.rows, c.cols, blas_int(a.cols()), static_cast<T>(scale), left.as<T>(),
-                                      left.leading, right.as<T>(), right.leading, out.accumulate ? 1 : 0,
-                                      c.as<T>(), c.leading);
+    pick<T>(cblas_sgemm, cblas_dgemm)(CblasColMajor, operation(p.a.transposed), operation(p.b.transposed),
+                                      p.c.rows, p.c.cols, p.inner, static_cast<T>(scale), p.a.as<T>(),
+                                      p.a.leading, p.b.as<T>(), p.b.leading, out.accumulate ? 1 : 0,
+                                      p.c.as<T>(), p.c.leading);
   });
 }
 

@@ -106,7 +106,8 @@ void fill_panel(const Output& out, const Panel& panel, const Tensor& packed_b, T
 }
 
 /// One thread's share of the sums over rows. With W = gradient ∘ slope, the gradient with respect to the
-/// point bⱼ is 2 · amplitude · (bⱼ Σᵢ Wᵢⱼ − Σᵢ Wᵢⱼ aᵢ), and likewise for aᵢ.
+/// point bⱼ is 2 · amplitude · (bⱼ Σᵢ Wᵢⱼ − Σᵢ Wᵢⱼ aᵢ), and likewise for aᵢ. A rough profile leaves the
+/// weights at 0, and sums W (aᵢ − bⱼ) as the points.
 struct ColumnSums {
   Tensor weights;    ///< Σᵢ Wᵢⱼ
   Tensor points;     ///< Σᵢ Wᵢⱼ aᵢ, one after another
@@ -116,6 +117,28 @@ struct ColumnSums {
 /// Turns the sums Σ W other, in `out`, into the gradient with respect to `own`.
 void finish(const Tensor& out, const Tensor& own, const Tensor& weights, double amplitude) {
   map({}, out, Formula::scaled_difference, {2 * amplitude, own, weights, out});
+}
+
+/// Adds Σ W (other − own) to the sums of both sides' points, from the differences themselves.
+template <class T>
+[[gnu::always_inline]] inline void add_differences(const Tile<T>& w, Range cols, Elements<T> a, Elements<T> b,
+                                                   Index dims, Elements<T> row_points,
+                                                   Elements<T> column_points) {
+  for (Index d = 0; d < dims; ++d) {
+    const T* const from = &a(0, d);
+    T* const row_sums = &row_points(0, d);
+    for (Index j = 0; j < cols.count; ++j) {
+      const T to = b(d, cols.first + j);
+      T column_sum = 0;
+#pragma omp simd reduction(+ : column_sum)
+      for (Index i = 0; i < tile_rows; ++i) {
+        const T term = w[j][i] * (from[i] - to);
+        row_sums[i] -= term;
+        column_sum += term;
+      }
+      column_points(d, cols.first + j) += column_sum;
+    }
+  }
 }
 
 template <class T, Profile profile>
@@ -128,12 +151,14 @@ void contract_panel(const Tensor& out, const ColumnSums& sums, const Panel& pane
   alignas(64) std::array<T, tile_rows> row_amplitudes{};
   for_each_tile<T>(panel, packed_b, [&](Tile<T>& tile, Range cols) TAPEGP_INLINE {
     for (Index j = 0; j < cols.count; ++j) {
-      const T* const column = &gradient.elements<T>()(panel.rows.first, cols.first + j);
+      const T* g = &gradient.elements<T>()(panel.rows.first, cols.first + j);
       const Index skipped = panel.skipped(cols.first + j);
-      alignas(64) std::array<T, tile_rows> g;
-      for (Index i = 0; i < panel.rows.count; ++i) g[i] = column[i];
-      std::fill_n(g.data(), skipped, T{0});
-      std::fill(g.data() + panel.rows.count, g.data() + tile_rows, T{0});
+      alignas(64) std::array<T, tile_rows> masked;
+      if (skipped > 0 || panel.rows.count < tile_rows) {
+        masked.fill(0);
+        std::copy(g + skipped, g + panel.rows.count, masked.data() + skipped);
+        g = masked.data();
+      }
       T* const weights = tile[j].data();
 #pragma GCC ivdep
       for (Index i = 0; i < tile_rows; ++i) {
@@ -141,17 +166,24 @@ void contract_panel(const Tensor& out, const ColumnSums& sums, const Panel& pane
         row_amplitudes[i] += g[i] * point.value;
         weights[i] = g[i] * point.slope;
       }
-      T column_weight = 0;
-#pragma omp simd reduction(+ : column_weight)
-      for (Index i = 0; i < tile_rows; ++i) {
-        row_weights[i] += weights[i];
-        column_weight += weights[i];
-      }
-      sums.weights.elements<T>()(cols.first + j) += column_weight;
     }
-    const Tensor w(tile.data(), out.dtype(), {tile_rows, cols.count});
-    blas::gemm({row_points, true}, w, packed_b.col_range(cols.first, cols.count).t(), 1);
-    blas::gemm({sums.points.col_range(cols.first, cols.count), true}, packed_a, w, 1);
+    if constexpr (is_rough(profile)) {
+      add_differences(tile, cols, panel.points.elements<T>(), packed_b.elements<T>(), packed_b.rows(),
+                      row_points.elements<T>(), sums.points.elements<T>());
+    } else {
+      for (Index j = 0; j < cols.count; ++j) {
+        T column_weight = 0;
+#pragma omp simd reduction(+ : column_weight)
+        for (Index i = 0; i < tile_rows; ++i) {
+          row_weights[i] += tile[j][i];
+          column_weight += tile[j][i];
+        }
+        sums.weights.elements<T>()(cols.first + j) += column_weight;
+      }
+      const Tensor w(tile.data(), out.dtype(), {tile_rows, cols.count});
+      blas::gemm({row_points, true}, w, packed_b.col_range(cols.first, cols.count).t(), 1);
+      blas::gemm({sums.points.col_range(cols.first, cols.count), true}, packed_a, w, 1);
+    }
   });
   finish(row_points, panel.points, {row_weights.data(), out.dtype(), {tile_rows}}, amplitude);
   map({}, out.row_range(panel.rows.first, panel.rows.count), Formula::copy,

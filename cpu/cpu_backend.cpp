@@ -52,10 +52,11 @@ class CpuBackend final : public Backend {
     cpu::scatter_add(team_, out, source, rows);
   }
 
-  void increment(const Tensor& counters, Index amount) override {
-    const Elements<Index> counter = counters.elements<Index>();
-    for (Index i = 0; i < counters.rows(); ++i) counter(i) += amount;
+  void shuffled_rows(const Tensor& out, Index rows, std::uint64_t seed, const Tensor& position) override {
+    cpu::shuffled_rows(out, rows, seed, position.elements<Index>()(0));
   }
+
+  void increment(const Tensor& counter, Index amount) override { counter.elements<Index>()(0) += amount; }
 
   void random(const Tensor& out, Distribution distribution, const RandomKey& key) override {
     cpu::random(team_, out, distribution, key);

@@ -5,26 +5,14 @@
 #include <tapegp/cpu/blas.hpp>
 #include <tapegp/cpu/linalg.hpp>
 #include <tapegp/cpu/substitution.hpp>
+#include <tapegp/engine/factor_inverse.hpp>
 
 namespace tapegp::cpu {
 namespace {
 
-constexpr Index grain = substitution_size;  // cuts fall on multiples of this, which fill vector registers
+constexpr Index grain = Quarters::grain;
+static_assert(grain == substitution_size);
 constexpr Index leaf_size = 32;
-
-/// A square matrix cut in four.
-struct Quarters {
-  explicit Quarters(const Tensor& a)
-      : top(round_up(a.rows() / 2, grain)),
-        bottom(a.rows() - top),
-        a11(a.block(0, 0, top, top)),
-        a12(a.block(0, top, top, bottom)),
-        a21(a.block(top, 0, bottom, top)),
-        a22(a.block(top, top, bottom, bottom)) {}
-
-  Index top, bottom;
-  Tensor a11, a12, a21, a22;
-};
 
 Output onto(const Tensor& tensor) { return {tensor, true}; }
 
@@ -58,26 +46,23 @@ void solve(const Tensor& b, const Triangular& t) {
   solve(t.lower ? b1 : b2, {t.lower ? q.a11 : q.a22, t.lower});
 }
 
-/// L ← L⁻¹
-void invert(Team team, const Tensor& l) {
-  if (l.rows() <= grain) return blas::trtri(l);
-  const Quarters q(l);
-  team.for_flops(q.top * q.top * q.top).share(2, [&](Team half, Index i) {
-    invert(half, i == 0 ? q.a11 : q.a22);
-  });
-  trmm(team, q.a21, {q.a11}, -1);
-  trmm(team, q.a21.t(), Triangular{q.a22}.t());
-}
+struct InverseAlgebra {
+  static constexpr Index leaf_size = 32;
+  Team team;
 
-/// L ← Lᵀ L
-void square(Team team, const Tensor& l) {
-  if (l.rows() <= leaf_size) return blas::lauum(l);
-  const Quarters q(l);
-  square(team, q.a11);
-  gemm(team, onto(q.a11), q.a21.t(), q.a21, 1, Part::lower);
-  trmm(team, q.a21.t(), {q.a22});
-  square(team, q.a22);
-}
+  static void invert_leaf(const Tensor& l) { blas::trtri(l); }
+  static void square_leaf(const Tensor& l) { blas::lauum(l); }
+  void multiply(const Tensor& b, const Triangular& t, double scale) const { trmm(team, b, t, scale); }
+  void add_lower_product(const Tensor& c, const Tensor& a, const Tensor& b) const {
+    gemm(team, onto(c), a, b, 1, Part::lower);
+  }
+  template <class Work>
+  void on_both(const Tensor& first, const Tensor& second, const Work& work) const {
+    team.for_flops(first.size() * first.rows()).share(2, [&](Team half, Index i) {
+      work({half}, i == 0 ? first : second);
+    });
+  }
+};
 
 }  // namespace
 
@@ -127,9 +112,6 @@ bool potrf(Team team, const Tensor& a) {
   return potrf(team, q.a22);
 }
 
-void potri(Team team, const Tensor& factor) {
-  invert(team, factor);
-  square(team, factor);
-}
+void potri(Team team, const Tensor& factor) { inverse_from_factor(InverseAlgebra{team}, factor); }
 
 }  // namespace tapegp::cpu

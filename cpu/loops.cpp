@@ -46,13 +46,12 @@ void draw(const Tensor& out, const Sampler<T>& shared_sampler, Index step, Range
 }  // namespace
 
 void gather(Team team, const Tensor& out, const Tensor& source, const Tensor& rows) {
-  const auto copy = [&]<class T>(T) {
+  with_real(out.dtype(), [&]<class T>(T) {
     const Elements<T> to = out.elements<T>();
     const Elements<T> from = source.elements<T>();
     for_each_picked(team, out.shape(), rows,
                     [&](Index i, Index j, Index b, Index row) { to(i, j, b) = from(row, j, b); });
-  };
-  out.dtype() == DType::i64 ? copy(Index{}) : with_real(out.dtype(), copy);
+  });
 }
 
 void scatter_add(Team team, const Tensor& out, const Tensor& source, const Tensor& rows) {
@@ -62,6 +61,12 @@ void scatter_add(Team team, const Tensor& out, const Tensor& source, const Tenso
     for_each_picked(team, source.shape(), rows,
                     [&](Index i, Index j, Index b, Index row) { to(row, j, b) += from(i, j, b); });
   });
+}
+
+void shuffled_rows(const Tensor& out, Index rows, std::uint64_t seed, Index position) {
+  const Shuffle shuffle(rows, seed, position / rows);
+  const Elements<Index> picked = out.elements<Index>();
+  for (Index i = 0; i < out.rows(); ++i) picked(i) = shuffle(position % rows + i);
 }
 
 void random(Team team, const Tensor& out, Distribution distribution, const RandomKey& key) {

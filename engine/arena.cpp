@@ -10,11 +10,6 @@ constexpr Index alignment = 256;
 constexpr Index smallest_block = Index{64} << 10;
 constexpr Index largest_shared_block = Index{8} << 20;
 
-template <class Work>
-void with_number(DType dtype, const Work& work) {
-  dtype == DType::i64 ? work(Index{}) : with_real(dtype, work);
-}
-
 template <class T>
 void upload_all(Backend& backend, const Tensor& tensor, std::span<const T> values) {
   require(tensor.dense() && size_of(tensor.dtype()) == sizeof(T), "only a dense tensor can be written");

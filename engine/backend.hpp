@@ -88,12 +88,15 @@ class Backend {
   /// With Part::lower the formula counts as 0 above the diagonal. An operand may be `out` itself, unless
   /// there is a sum.
   virtual void map(const Output& out, Formula formula, const Operands& operands, Part part = Part::all) = 0;
-  /// Row i of `out` = row rows[i] of `source`, in any dtype. `rows` is an i64 column, and in range.
+  /// Row i of `out` = row rows[i] of `source`. `rows` is an i64 column, and in range.
   virtual void gather(const Tensor& out, const Tensor& source, const Tensor& rows) = 0;
   /// Row rows[i] of `out` += row i of `source`.
   virtual void scatter_add(const Tensor& out, const Tensor& source, const Tensor& rows) = 0;
-  /// Adds to each entry of an i64 column.
-  virtual void increment(const Tensor& counters, Index amount) = 0;
+  /// Fills an i64 column from an endless list: a random order of [0, rows), then another, and so on. The i64
+  /// `position` says where in that list to start, and the column ends within that same order.
+  virtual void shuffled_rows(const Tensor& out, Index rows, std::uint64_t seed, const Tensor& position) = 0;
+  /// Adds to a single i64.
+  virtual void increment(const Tensor& counter, Index amount) = 0;
   /// Fills a column-major tensor.
   virtual void random(const Tensor& out, Distribution distribution, const RandomKey& key) = 0;
   virtual void adam(const AdamState& state) = 0;

@@ -72,6 +72,10 @@ TAPEGP_HOST_DEVICE T evaluate(Formula formula, T a, T b, T c, T d) {
 /// The shape of a stationary kernel, as a function of the squared distance r².
 enum class Profile : std::uint8_t { rbf, matern12, matern32, matern52, count };
 
+/// Whether the slope is unbounded near 0. Then Σⱼ slopeᵢⱼ (aᵢ − bⱼ) must be summed as written: multiplied out
+/// for gemm, it would cancel.
+constexpr bool is_rough(Profile profile) { return profile == Profile::matern12; }
+
 template <class T>
 struct ProfilePoint {
   T value;

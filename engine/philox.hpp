@@ -27,6 +27,42 @@ TAPEGP_HOST_DEVICE std::array<T, 2> box_muller(T u, T v) {
   return {radius * std::cos(2 * pi * v), radius * std::cos(2 * pi * v - pi / 2)};
 }
 
+/// Streams that no tensor uses, as those count up from 0.
+constexpr std::uint32_t host_stream = ~0U;
+constexpr std::uint32_t shuffle_stream = ~1U;
+
+/// A random order of [0, count), any place of which can be computed alone: a Feistel network, applied again
+/// until the result is in range (Black and Rogaway, 2002).
+class Shuffle {
+ public:
+  TAPEGP_HOST_DEVICE Shuffle(Index count, std::uint64_t seed, Index epoch)
+      : count_(count), keys_(philox(seed, {{static_cast<std::uint32_t>(epoch), 0, 0, shuffle_stream}})) {
+    while ((Index{1} << (2 * half_bits_)) < count) ++half_bits_;
+  }
+
+  TAPEGP_HOST_DEVICE Index operator()(Index place) const {
+    const std::uint64_t mask = (std::uint64_t{1} << half_bits_) - 1;
+    auto value = static_cast<std::uint64_t>(place);
+    do {
+      for (const std::uint64_t key : keys_.v) {
+        const std::uint64_t low = value & mask;
+        value = (low << half_bits_) | (((value >> half_bits_) ^ scramble(low | (key << 32U))) & mask);
+      }
+    } while (static_cast<Index>(value) >= count_);
+    return static_cast<Index>(value);
+  }
+
+ private:
+  TAPEGP_HOST_DEVICE static std::uint64_t scramble(std::uint64_t x) {
+    x = (x ^ (x >> 32U)) * PHILOX_M4x64_0;
+    return ((x ^ (x >> 32U)) * PHILOX_M4x64_1) >> 32U;
+  }
+
+  Index count_;
+  PhiloxWords keys_;
+  unsigned half_bits_ = 3;  // with fewer, four rounds mix poorly
+};
+
 /// Draws a random tensor's entries, four neighbouring columns at a time.
 template <class T>
 struct Sampler {

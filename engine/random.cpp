@@ -7,7 +7,6 @@
 namespace tapegp {
 
 double Random::uniform() {
-  constexpr std::uint32_t host_stream = ~0U;  // tensors count their streams up from 0
   const PhiloxWords words =
       philox(seed_, {{static_cast<std::uint32_t>(draws_), static_cast<std::uint32_t>(draws_ >> 32U),
                       static_cast<std::uint32_t>(purpose_), host_stream}});

@@ -23,6 +23,12 @@ decltype(auto) with_real(DType dtype, const Work& work) {
   return dtype == DType::f32 ? work(float{}) : work(double{});
 }
 
+/// The same, with an Index for i64.
+template <class Work>
+void with_number(DType dtype, const Work& work) {
+  dtype == DType::i64 ? work(Index{}) : with_real(dtype, work);
+}
+
 /// A batch of equally sized matrices.
 struct Shape {
   Index rows = 1;
@@ -98,8 +104,9 @@ class Tensor {
   [[nodiscard]] Tensor row_range(Index first, Index count) const { return block(first, 0, count, cols()); }
   [[nodiscard]] Tensor col_range(Index first, Index count) const { return block(0, first, rows(), count); }
   /// One matrix of the batch. A batch of 1 serves every index.
-  [[nodiscard]] Tensor matrix(Index index) const {
-    return view(batch() == 1 ? 0 : index * strides_.batch, {rows(), cols(), 1});
+  [[nodiscard]] Tensor matrix(Index index) const { return batch_range(index, 1); }
+  [[nodiscard]] Tensor batch_range(Index first, Index count) const {
+    return batch() == 1 ? *this : view(first * strides_.batch, {rows(), cols(), count});
   }
 
   template <class T>

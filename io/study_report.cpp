@@ -70,10 +70,12 @@ std::string how_it_trained(Runs runs) {
   if (!first) return {};
   std::map<std::string_view, int> stops;
   double jitter = 0;
+  bool replayed = true;
   for (const StudyRun& run : runs) {
     if (!run.summary) continue;
     ++stops[name_of(run.summary->training.stop_reason)];
     jitter = std::max(jitter, run.summary->jitter);
+    replayed &= run.summary->training.replayed;
   }
   const Index batch = first->training.batch_size;
   std::string text = batch == first->rows ? "trained on all rows at once"
@@ -81,10 +83,14 @@ std::string how_it_trained(Runs runs) {
   if (batch < first->rows && is_exact(first->model))
     text += fmt::format(", then conditioned exactly on all {}", first->rows);
   if (jitter > 0) text += fmt::format("; jitter {:.0e}", jitter);
+  if (first->device == Device::cuda)
+    text +=
+        replayed ? "; steps replayed as CUDA graphs" : "; steps run op by op, as CUDA refused to record them";
   std::vector<std::string> reasons;
   for (const auto& [reason, count] : stops)
     reasons.push_back(fmt::format("{} ({} of {})", reason, count, runs.size()));
-  return fmt::format("{}: {}; stopped by {}.\n", runs[0].model, text, fmt::join(reasons, ", "));
+  return fmt::format("{}: {}; stopped by {}.{}\n", runs[0].model, text, fmt::join(reasons, ", "),
+                     stops.contains(name_of(StopReason::got_worse)) ? " Try a lower learning rate." : "");
 }
 
 }  // namespace
@@ -135,6 +141,7 @@ std::string format_json(const Study& study) {
       entry["stopped_by"] = name_of(run.summary->training.stop_reason);
       entry["batch_size"] = run.summary->training.batch_size;
       entry["jitter"] = run.summary->jitter;
+      entry["replayed"] = run.summary->training.replayed;
     }
     runs.push_back(std::move(entry));
   }

@@ -63,8 +63,8 @@ class TableBuilder {
     if (named != names_.end()) return named - names_.begin();
     const std::size_t number = parse<std::size_t>(column).value_or(0);
     if (number >= 1 && number <= names_.size()) return number - 1;
-    throw InputError(fmt::format("{} has no column '{}'; give a number from 1 to {}, or one of: {}", file_,
-                                 column, names_.size(), fmt::join(names_, ", ")));
+    throw InputError(fmt::format("{} has no column '{}'; give a number from 1 to {}, or one of: '{}'", file_,
+                                 column, names_.size(), fmt::join(names_, "', '")));
   }
 
   void choose_columns(const TableOptions& options) {

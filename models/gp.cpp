@@ -5,6 +5,16 @@
 
 namespace tapegp {
 
+namespace {
+
+Var checked(Var result, const char* method, Index rows, Index cols) {
+  require(result.rows() == rows && result.cols() == cols,
+          "the kernel's {}() gave {}, where {} x {} was needed", method, result.shape(), rows, cols);
+  return result;
+}
+
+}  // namespace
+
 Prior::Prior(Parameters& parameters, std::unique_ptr<Kernel> kernel, double noise, double least_noise)
     : kernel_(std::move(kernel)),
       mean_(parameters.add("mean", 0)),
@@ -15,9 +25,15 @@ Prior::Prior(Parameters& parameters, std::unique_ptr<Kernel> kernel, double nois
                        noise);
 }
 
+Var Prior::covariance(Var a, Var b) const {
+  return checked(kernel_->matrix(a, b), "matrix", a.rows(), b.rows());
+}
+Var Prior::gram(Var a) const { return checked(kernel_->gram(a), "gram", a.rows(), a.rows()); }
+Var Prior::variance(Var a) const { return checked(kernel_->diagonal(a), "diagonal", a.rows(), 1); }
+
 Marginals marginals(const Prior& prior, const Posterior& posterior, Var z) {
-  const Var a = solve(prior.kernel().matrix(z, posterior.anchors), posterior.factor.t());
-  Var variance = prior.kernel().diagonal(z) - sum_of_squares(a, Per::row);
+  const Var a = solve(prior.covariance(z, posterior.anchors), posterior.factor.t());
+  Var variance = prior.variance(z) - sum_of_squares(a, Per::row);
   if (posterior.root.matrix) variance = variance + sum_of_squares(matmul(a, posterior.root), Per::row);
   return {matmul(a, posterior.weights) + prior.mean(z.tape()), variance};
 }
@@ -25,13 +41,13 @@ Marginals marginals(const Prior& prior, const Posterior& posterior, Var z) {
 Var ExactInference::loss(const Prior& prior, Var z, Var y, Index /*total_rows*/, double jitter) const {
   Tape& tape = z.tape();
   const Var log_likelihood =
-      gaussian_log_density(prior.kernel().gram(z), prior.noise(tape) + jitter, y - prior.mean(tape));
+      gaussian_log_density(prior.gram(z), prior.noise(tape) + jitter, y - prior.mean(tape));
   return -mean(log_likelihood) / static_cast<double>(z.rows());
 }
 
 Posterior ExactInference::posterior(const Prior& prior, Tape& tape, const Rows& rows, double jitter) const {
   const auto [z, y] = rows();
-  const Triangle factor = cholesky(add_diagonal(prior.kernel().gram(z), prior.noise(tape) + jitter));
+  const Triangle factor = cholesky(add_diagonal(prior.gram(z), prior.noise(tape) + jitter));
   return {.anchors = z, .factor = factor, .weights = solve(factor, y - prior.mean(tape))};
 }
 
@@ -40,7 +56,8 @@ VariationalInference::VariationalInference(Parameters& parameters, MatrixView in
   std::vector<double> identity(m * m);
   for (Index i = 0; i < m; ++i) identity[i * m + i] = 1;
   points_ = parameters.add("inducing.points", {m, inducing_points.cols}, columns_of(inducing_points));
-  mean_ = parameters.add("inducing.mean", {m}, std::vector<double>(m));
+  // Whitened means end up several units from 0, as far as a hyperparameter has to go.
+  mean_ = parameters.add("inducing.mean", {m}, std::vector<double>(m), hyperparameter_pace);
   root_ = parameters.add("inducing.root", {m, m}, identity);
 }
 
@@ -59,8 +76,7 @@ Var VariationalInference::loss(const Prior& prior, Var z, Var y, Index total_row
 Posterior VariationalInference::posterior(const Prior& prior, Tape& tape, const Rows& /*rows*/,
                                           double jitter) const {
   const Var points = tape(points_);
-  return {points, cholesky(add_diagonal(prior.kernel().gram(points), jitter)), tape(mean_),
-          lower(tape(root_))};
+  return {points, cholesky(add_diagonal(prior.gram(points), jitter)), tape(mean_), lower(tape(root_))};
 }
 
 }  // namespace tapegp

@@ -13,7 +13,11 @@ class Prior {
   /// The noise variance starts at `noise`, and training keeps it above `least_noise`.
   Prior(Parameters& parameters, std::unique_ptr<Kernel> kernel, double noise, double least_noise);
 
-  [[nodiscard]] const Kernel& kernel() const { return *kernel_; }
+  // The kernel's results, with their shapes checked: a wrong one could broadcast unnoticed.
+  [[nodiscard]] Var covariance(Var a, Var b) const;
+  [[nodiscard]] Var gram(Var a) const;
+  [[nodiscard]] Var variance(Var a) const;
+
   Var mean(Tape& tape) const { return tape(mean_); }
   Var noise(Tape& tape) const { return exp(tape(log_noise_)) + least_noise_; }
 

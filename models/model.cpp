@@ -12,8 +12,7 @@ namespace {
 Index batch_size(Index rows, const ModelOptions& options) {
   constexpr Index most_rows_for_whole_steps = 1024;
   const bool whole = is_exact(options.model) && rows <= most_rows_for_whole_steps;
-  const Index size = options.training.batch_size.value_or(whole ? 0 : 256);
-  return size == 0 ? rows : std::min(rows, size);
+  return rows_per_step(rows, options.training.batch_size.value_or(whole ? 0 : 256));
 }
 
 /// About how many numbers the features of one row take on a tape.
@@ -22,32 +21,38 @@ Index feature_numbers(Index columns, const ModelOptions& options) {
   return 2 * columns + (is_neural(options.model) ? 2 * std::reduce(widths.begin(), widths.end()) : 0);
 }
 
+Scaler without_rescaling(double centre, const Scaler& found) {
+  const double size = std::abs(found.centre - centre) + found.scale;
+  require(size < Scaler::far / 1e6, "values as large as {:.0e} must be standardised", size);
+  return {centre};
+}
+
 std::vector<Scaler> input_scalers(MatrixView x, bool rescale) {
   std::vector<Scaler> scalers;
   for (Index j = 0; j < x.cols; ++j) {
     const Scaler found = Scaler::of(x, j);
-    scalers.push_back(rescale ? found
-                              : Scaler{found.centre});  // centred anyway, or f32 would lose large offsets
+    scalers.push_back(
+        rescale ? found
+                : without_rescaling(found.centre, found));  // centred anyway, or f32 would lose large offsets
   }
   return scalers;
 }
 
 Scaler target_scaler(std::span<const double> y, bool rescale) {
   const Scaler found = Scaler::of(row_major(y, 1));
-  return rescale ? Scaler{found.centre, found.scale > 0 ? found.scale : 1} : Scaler{};
+  return rescale ? Scaler{found.centre, found.scale > 0 ? found.scale : 1} : without_rescaling(0, found);
 }
 
 }  // namespace
 
 struct Model::State {
   State(MatrixView x, std::span<const double> y, const ModelOptions& options)
-      : device(options.device),
-        inputs(input_scalers(x, options.standardise_inputs)),
+      : inputs(input_scalers(x, options.standardise_inputs)),
         target(target_scaler(y, options.standardise_target)),
         regressor(column_major(standardise(x, inputs), x.cols), standardise(row_major(y, 1), {&target, 1}),
                   options),
         conditioning(regressor.parameters(), Tape::Mode::prediction),
-        summary{.model = options.model, .rows = x.rows, .columns = x.cols} {
+        summary{.model = options.model, .device = options.device, .rows = x.rows, .columns = x.cols} {
     for (Index j = 0; j < x.cols; ++j) {
       if (inputs[j].scale == 0) summary.unused_columns.push_back(j);
     }
@@ -88,7 +93,6 @@ struct Model::State {
     return read(backend, both);
   }
 
-  Device device;
   std::vector<Scaler> inputs;
   Scaler target;
   Regressor regressor;
@@ -119,7 +123,7 @@ Prediction Model::predict(MatrixView x, int threads) const {
                               row + 1);
     }
   };
-  open_backend(model.device, threads)
+  open_backend(model.summary.device, threads)
       .for_each_chunk(x.rows, model.row_bytes, model.factor.bytes(), predict_chunk);
   return out;
 }

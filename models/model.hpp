@@ -16,6 +16,7 @@ struct Prediction {
 
 struct ModelSummary {
   ModelKind model = ModelKind::ne_gp;
+  Device device = Device::cpu;
   Index rows = 0;
   Index columns = 0;
   std::vector<Index> unused_columns;  ///< constant in the training rows; counted from 0
@@ -45,7 +46,8 @@ class Model {
 /// Standardises, trains and conditions on all the given rows.
 Model train(MatrixView x, std::span<const double> y, const ModelOptions& options = {});
 
-/// Throws if training on that many rows cannot work: an option is out of range, or the memory would not do.
+/// Throws if training on that many rows cannot work: a training option is out of range, or the memory would
+/// not do.
 void require_trainable(Index rows, Index columns, const ModelOptions& options);
 
 }  // namespace tapegp

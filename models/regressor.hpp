@@ -23,7 +23,8 @@ struct ModelOptions {
   KernelRecipe kernel = rbf();
   MlpOptions mlp;
   Index inducing = 128;  ///< at most; no more than there are distinct rows
-  double noise = 0.1;    ///< the noise variance to start from, in standardised units
+  double noise =
+      0.1;  ///< the variance to start from, in standardised units; 0 is for noise-free data, and stays 0
   bool standardise_inputs = true;
   bool standardise_target = true;
   TrainingOptions training;

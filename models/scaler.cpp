@@ -27,7 +27,6 @@ Scaler Scaler::of(MatrixView values, Index column) {
 }
 
 double Scaler::standardise(double value) const {
-  constexpr double far = 1e15;  // no kernel reaches this far, and its square still fits a float
   return scale == 0 ? 0 : std::clamp((value - centre) / scale, -far, far);
 }
 

@@ -8,6 +8,10 @@ namespace tapegp {
 
 /// Maps one column to standardised units and back, in f64 whatever the model's dtype.
 struct Scaler {
+  /// Standardised values are cut off here, beyond any kernel's reach, so that a network's sums still fit a
+  /// float.
+  static constexpr double far = 1e30;
+
   double centre = 0;
   double scale = 1;  ///< 0 for a constant column, all of whose values map to 0
 

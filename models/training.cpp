@@ -47,44 +47,41 @@ class Trainer {
  public:
   Trainer(Parameters& parameters, const Objective& objective, const TrainingOptions& options,
           std::uint64_t seed)
-      : objective_(objective),
+      : parameters_(parameters),
+        objective_(objective),
         backend_(parameters.backend()),
         optimiser_(parameters, options.optimiser, options.learning_rate),
         tape_(parameters, Tape::Mode::training, seed),
-        random_(seed, Random::Purpose::batches),
+        seed_(seed),
         arena_(backend_),
-        batch_size_(options.batch_size.value_or(0) == 0
-                        ? objective.rows
-                        : std::min(objective.rows, options.batch_size.value_or(0))),
+        batch_size_(rows_per_step(objective.rows, options.batch_size.value_or(0))),
         jitter_(objective.jitter),
         status_(arena_.allocate({2}, parameters.dtype())),
-        order_(arena_.allocate({objective.rows}, DType::i64)),
-        positions_(arena_.allocate({batch_size_}, DType::i64)) {
-    std::vector<Index> first_positions(batch_size_);
-    std::iota(first_positions.begin(), first_positions.end(), 0);
-    write_indices(backend_, positions_, first_positions);
-  }
+        position_(arena_.zeros({}, DType::i64)) {}
 
   /// Returns the epoch's mean loss. If a factorisation fails, runs the epoch again with more jitter.
   double epoch(double learning_rate) {
     optimiser_.set_learning_rate(learning_rate);
     optimiser_.save();
-    if (shuffles()) write_indices(backend_, order_, random_.permutation(objective_.rows));
+
     for (;;) {
       backend_.map(status_, Formula::copy, {0.0});
-      for (Index first = 0; first < objective_.rows; first += batch_size_)
-        run_step(std::min(batch_size_, objective_.rows - first));
-      backend_.increment(positions_, -round_up(objective_.rows, batch_size_));
+      for_each_batch([&](Index size) { run_step(size); });
+      backend_.map({loss(), true}, Formula::multiply, {parameters_.values(), 0.0});  // NaN if a parameter is
       backend_.map(status_.row_range(1, 1), Formula::copy, {tape_.failure()});
       const std::vector<double> status = read(backend_, status_);
       const bool failed = status[1] != 0;
       if (!failed && std::isfinite(status[0])) return status[0];
-      optimiser_.restore();
-      require<NumericalError>(failed, "the loss became {}; lower the learning rate, or check the objective",
-                              status[0]);
+
+      const std::string culprit = first_bad_gradient();
+      require<NumericalError>(culprit.empty(),
+                              "the gradient of '{}' is not finite; lower the learning rate, or look in the "
+                              "objective or kernel for an op with no slope, such as sqrt at 0",
+                              culprit);
+      require<NumericalError>(failed,
+                              "the loss is not finite; lower the learning rate, or check the objective");
       jitter_ = raised_jitter(jitter_, tape_.dtype());
       replays_.clear();  // they hold the old jitter
-      tape_.restart(steps_);
     }
   }
 
@@ -96,7 +93,36 @@ class Trainer {
   }
 
  private:
-  [[nodiscard]] bool shuffles() const { return batch_size_ < objective_.rows; }
+  [[nodiscard]] Tensor loss() const { return status_.row_range(0, 1); }
+
+  template <class Work>
+  void for_each_batch(const Work& work) {
+    for (Index first = 0; first < objective_.rows; first += batch_size_)
+      work(std::min(batch_size_, objective_.rows - first));
+  }
+
+  void undo_epoch() {
+    optimiser_.restore();
+    tape_.restart(steps_);
+  }
+
+  /// A bad gradient spoils the next factorisation, and the other way round. To tell which came first, this
+  /// goes through the epoch again a step at a time, then undoes it. Empty if no gradient is to blame.
+  std::string first_bad_gradient() {
+    undo_epoch();
+    std::string culprit;
+    for_each_batch([&](Index size) {
+      step(size);
+      if (!culprit.empty() || tape_.failed()) return;
+      for (const auto& [name, parameter] : parameters_.entries()) {
+        if (!std::ranges::all_of(parameters_.get_gradient(parameter),
+                                 [](double g) { return std::isfinite(g); }))
+          culprit = name;
+      }
+    });
+    undo_epoch();
+    return culprit;
+  }
 
   void run_step(Index size) {
     ++steps_;
@@ -109,30 +135,30 @@ class Trainer {
   void step(Index size) {
     tape_.rewind();
     Batch batch{.tape = tape_, .jitter = jitter_};
-    if (shuffles()) {
+    if (size < objective_.rows) {
       batch.rows = {tape_.arena().allocate({size}, DType::i64), objective_.rows};
-      backend_.gather(batch.rows->indices, order_, positions_.row_range(0, size));
+      backend_.shuffled_rows(batch.rows->indices, objective_.rows, seed_, position_);
+      backend_.increment(position_, size);
     }
-    backend_.increment(positions_, batch_size_);
-    const Var loss = objective_.loss(batch);
+    const Var batch_loss = objective_.loss(batch);
     const auto share_of = [&](Index rows) { return static_cast<double>(size) / static_cast<double>(rows); };
-    tape_.backward(loss * share_of(batch_size_));  // a short last batch pulls less, so that rows count alike
+    tape_.backward(batch_loss *
+                   share_of(batch_size_));  // a short last batch pulls less, so that rows count alike
     optimiser_.update();
-    backend_.map({status_.row_range(0, 1), true}, Formula::multiply,
-                 {loss.value(), share_of(objective_.rows)});
+    backend_.map({loss(), true}, Formula::multiply, {batch_loss.value(), share_of(objective_.rows)});
   }
 
+  const Parameters& parameters_;
   const Objective& objective_;
   Backend& backend_;
   Optimiser optimiser_;
   Tape tape_;
-  Random random_;
+  std::uint64_t seed_;
   Arena arena_;
   Index batch_size_;
   double jitter_;
-  Tensor status_;     ///< the running loss, and the tape's failure flag
-  Tensor order_;      ///< the epoch's permutation of the rows
-  Tensor positions_;  ///< where in it the next batch is
+  Tensor status_;    ///< the running loss, and the tape's failure flag
+  Tensor position_;  ///< how many rows the batches have taken
   Index steps_ = 0;
   std::map<Index, std::function<void()>> replays_;  ///< by batch size; empty where steps run op by op
 };
@@ -140,7 +166,8 @@ class Trainer {
 }  // namespace
 
 std::string_view name_of(StopReason reason) {
-  constexpr std::array<std::string_view, 3> names{"epoch limit", "no improvement", "cancelled"};
+  constexpr std::array<std::string_view, 4> names{"epoch limit", "no improvement", "a loss above its start",
+                                                  "cancelled"};
   return names.at(static_cast<std::size_t>(reason));
 }
 
@@ -164,7 +191,8 @@ TrainingSummary minimise(Parameters& parameters, const Objective& objective, con
   while (summary.epochs() < options.epochs && summary.stop_reason == StopReason::epoch_limit) {
     const double loss = summary.losses.emplace_back(trainer.epoch(schedule.learning_rate(summary.epochs())));
     schedule.observe(summary.losses);
-    if (schedule.stalled()) summary.stop_reason = StopReason::no_improvement;
+    if (schedule.stalled())
+      summary.stop_reason = loss > summary.losses[0] ? StopReason::got_worse : StopReason::no_improvement;
     if (options.progress && !options.progress({summary.epochs(), options.epochs, loss}))
       summary.stop_reason = StopReason::cancelled;
   }
@@ -178,8 +206,8 @@ double raised_jitter(double jitter, DType dtype) {
   require<NumericalError>(
       raised <= 1.5 * most,
       "a covariance matrix is not positive definite, even with {:.0e} added to its diagonal; "
-      "check the kernel, lower the learning rate, or use f64",
-      jitter);
+      "check the kernel, or lower the learning rate{}",
+      jitter, dtype == DType::f32 ? ", or use f64" : "");
   return raised;
 }
 

@@ -24,8 +24,8 @@ struct Batch {
 
 struct Objective {
   std::function<Var(const Batch&)> loss;  ///< per row: its scale does not depend on the batch's size
-  Index rows = 1;
-  double jitter = 0;  ///< to start with; it is raised if a factorisation fails
+  Index rows = 1;                         ///< that batches are drawn from
+  double jitter = 0;                      ///< to start with; it is raised if a factorisation fails
   /// A promise that `loss` makes the same ops each time and moves nothing to or from the host, so that a GPU
   /// may record it once and replay it.
   bool replayable = false;
@@ -48,7 +48,8 @@ struct TrainingOptions {
   std::function<bool(const Progress&)> progress;  ///< called after each epoch; return false to stop
 };
 
-enum class StopReason : std::uint8_t { epoch_limit, no_improvement, cancelled };
+/// `got_worse` is no improvement, with the last loss above the first: the learning rate is probably too high.
+enum class StopReason : std::uint8_t { epoch_limit, no_improvement, got_worse, cancelled };
 std::string_view name_of(StopReason reason);
 
 struct TrainingSummary {
@@ -60,6 +61,10 @@ struct TrainingSummary {
 
   [[nodiscard]] int epochs() const { return static_cast<int>(losses.size()); }
 };
+
+constexpr Index rows_per_step(Index rows, Index batch_size) {
+  return batch_size == 0 || batch_size > rows ? rows : batch_size;
+}
 
 /// Throws OptionError for a value out of range.
 void validate(const TrainingOptions& options);

@@ -1,5 +1,8 @@
-add_library(op_cases STATIC op_cases.cpp)
-target_link_libraries(op_cases PUBLIC tapegp::tapegp)
+# Compiled once, for both the library and its emulated twin.
+add_library(op_cases OBJECT op_cases.cpp)
+target_compile_features(op_cases PUBLIC cxx_std_20)
+target_include_directories(op_cases PUBLIC ${include_root})
+target_compile_options(op_cases PRIVATE -O1)
 
 find_package(doctest REQUIRED)
 find_package(Python3 REQUIRED)
@@ -8,17 +11,15 @@ add_library(test_cases OBJECT support.cpp ${test_sources})
 target_link_libraries(test_cases PUBLIC op_cases doctest::doctest nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
 target_compile_options(test_cases PRIVATE -O1)  # halves the time to build them
 add_executable(tapegp_tests)
-target_link_libraries(tapegp_tests PRIVATE test_cases)
+target_link_libraries(tapegp_tests PRIVATE test_cases op_cases tapegp::tapegp)
 
 # add_doctest(NAME PROGRAM FILTER [VARIABLE=VALUE...]). A filter that matches nothing fails.
 function(add_doctest name program filter)
-  add_test(NAME "${name}" COMMAND ${program} --no-skip "${filter}" WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  add_test(NAME "${name}" COMMAND ${program} --no-skip "${filter}" WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/tests)
   set_tests_properties("${name}" PROPERTIES ENVIRONMENT "${ARGN}" FAIL_REGULAR_EXPRESSION "assertions: +0 \\|")
 endfunction()
 
-foreach(suite backend gradients tape training "known answers" models conformal)
-  add_doctest("${suite}" tapegp_tests "--test-suite=${suite}")
-endforeach()
+add_doctest(library tapegp_tests --test-suite-exclude=memory,gpu)
 foreach(instructions avx2 plain)
   add_doctest("${instructions}" tapegp_tests --test-suite=backend,gradients,tape TAPEGP_SIMD=${instructions})
 endforeach()
@@ -29,4 +30,11 @@ if(NOT TAPEGP_SANITIZE)
   add_doctest("memory of prediction" tapegp_tests "--test-case=many queries stream")
   add_test(NAME article COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/bench/article.py $<TARGET_FILE:tapegp_command> --check)
   set_tests_properties(article PROPERTIES SKIP_RETURN_CODE 77 PROCESSORS 2)
+endif()
+
+if(CUDAToolkit_FOUND)
+  add_subdirectory(cuda)
+else()
+  add_test(NAME "emulated CUDA" COMMAND ${CMAKE_COMMAND} -E echo "Skipped: the CUDA toolkit's headers are needed")
+  set_tests_properties("emulated CUDA" PROPERTIES SKIP_REGULAR_EXPRESSION Skipped)
 endif()

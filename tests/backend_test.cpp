@@ -257,6 +257,29 @@ TEST_SUITE("backend") {
     }
   }
 
+  TEST_CASE("shuffled rows are a fair permutation, and a new one each epoch") {
+    Arena arena(backend());
+    const Tensor position = arena.zeros({}, DType::i64);
+    constexpr Index rows = 7;
+    constexpr Index epochs = 3000;
+    const Tensor orders = arena.allocate({rows, epochs}, DType::i64);
+    for (Index epoch = 0; epoch < epochs; ++epoch) {
+      backend().shuffled_rows(orders.col_range(epoch, 1), rows, 1, position);
+      backend().increment(position, rows);
+    }
+    const Numbers drawn = read(backend(), orders);
+    Numbers first_pairs(rows * rows);
+    for (Index epoch = 0; epoch < epochs; ++epoch) {
+      const auto order = std::span(drawn).subspan(epoch * rows, rows);
+      REQUIRE(std::ranges::is_permutation(order, Numbers{0, 1, 2, 3, 4, 5, 6}));
+      first_pairs[static_cast<Index>(order[0] * rows + order[1])] += 1;
+    }
+    constexpr double expected = epochs / 42.0;
+    double chi_square = -rows * expected;  // the seven pairs of a row with itself cannot occur
+    for (const double count : first_pairs) chi_square += (count - expected) * (count - expected) / expected;
+    CHECK(chi_square < 75);  // the 99.9% point for 41 degrees of freedom
+  }
+
   TEST_CASE("an arena repeats its addresses after a rewind, and refuses the impossible") {
     Arena arena(backend());
     const auto addresses = [&] {

@@ -87,6 +87,14 @@ class Command(unittest.TestCase):
         ]:
             self.assertNotEqual(self.runs(data, *QUICK, option), plain, option)
 
+    def test_counts_take_effect_and_are_decimal(self):
+        data = self.file(as_csv(ROWS))
+        run = self.runs(data, "--model=gp", "--seeds=010", "--epochs=0200", "--patience=0")[0]
+        self.assertEqual((run["seed"], run["epochs"]), (10, 200))
+        self.assertLess(self.runs(data, "--model=ne-gp", "--seeds=1", "--patience=1")[0]["epochs"], 100)
+        few, more = (self.runs(data, "--model=svgp", "--seeds=1", f"--inducing={m}")[0]["r2"] for m in (1, 20))
+        self.assertLess(few, more)
+
     def test_the_same_table_gives_the_same_result_in_another_process(self):
         plain = self.runs(self.file(as_csv(ROWS)), *QUICK)
         for text, *options in [
@@ -127,7 +135,7 @@ class Command(unittest.TestCase):
             self.refuses(1, cause, "study", self.file(text))
         self.refuses(1, "No such file", "study", str(self.folder / "absent.csv"))
         self.refuses(1, "folder", "study", str(self.folder))
-        self.refuses(1, "one of: a, b, y", "study", self.file(as_csv(ROWS)), "--target", "z")
+        self.refuses(1, "one of: 'a', 'b', 'y'", "study", self.file(as_csv(ROWS)), "--target", "z")
 
     def test_bad_usage_exits_with_2(self):
         data = self.file(as_csv(ROWS))

@@ -126,6 +126,24 @@ TEST_SUITE("gradients") {
     CHECK(parameters.get(x) == Numbers{0, 1.5, 0});
   }
 
+  TEST_CASE("a right gradient passes at an optimum, where it is tiny") {
+    Parameters parameters(backend());
+    const Parameter x = parameters.add("x", 0.3 + 1e-7);
+    CHECK(check_gradient(parameters, [&](Tape& tape) { return square(tape(x) - 0.3) + 5; }).passed);
+  }
+
+  TEST_CASE("a rough kernel's gradient is right for nearly repeated points") {
+    for (const auto& [dtype, gap] : {std::pair(DType::f64, 1e-15), {DType::f32, 1e-6}}) {
+      Parameters parameters(backend(), dtype);
+      const Parameter a = parameters.add("a", 3.3);
+      const Parameter b = parameters.add("b", {3}, Numbers{3.3 + gap, 2.3, 2.8});
+      Tape tape(parameters);
+      tape.backward(sum(covariance(Profile::matern12, tape.constant(1), tape.constant(1), tape(a), tape(b))));
+      CHECK_NEAR(parameters.get_gradient(a)[0], 1 - std::exp(-1) - std::exp(-0.5), 1e-5);
+      CHECK(error(parameters.get_gradient(b), Numbers{-1, std::exp(-1), std::exp(-0.5)}) < 1e-5);
+    }
+  }
+
   TEST_CASE("gradients are finite at distance zero") {
     Parameters parameters(backend());
     const Parameter x = parameters.add("x", 0);

@@ -141,7 +141,7 @@ TEST_SUITE("known answers") {
     const Var y = tape.constant(row_major(data.y, 1));
 
     // Whitened, the optimum is S Sᵀ = (I + Lᵀ L / σ²)⁻¹ and μ = S Sᵀ Lᵀ y / σ².
-    const Var l = cholesky(prior.kernel().gram(x)).matrix;
+    const Var l = cholesky(prior.gram(x)).matrix;
     const Triangle precision = cholesky(add_diagonal(matmul(transpose(l), l) / 0.2, 1));
     const Var covariance = solve(precision.t(), solve(precision, add_diagonal(tape.constant(0, {n, n}), 1)));
     parameters.set(parameters.find("inducing.root"), cholesky(covariance).matrix.read());

@@ -125,6 +125,18 @@ TEST_SUITE("models") {
     CHECK(batch_size(1025, 0) == 1025);
   }
 
+  TEST_CASE("a kernel whose result has the wrong shape is refused") {
+    struct Sideways : Kernel {
+      [[nodiscard]] Var matrix(Var a, Var b) const override { return matmul(a, transpose(b)); }
+      [[nodiscard]] Var diagonal(Var a) const override { return transpose(sum_of_squares(a, Per::row)); }
+    };
+    const Dataset data = smooth_data(20);
+    for_each_model([&](ModelOptions options) {
+      options.kernel = [](Parameters&, KernelInputs) { return std::make_unique<Sideways>(); };
+      CHECK_FAILS(InputError, "the kernel's diagonal() gave 1 x ", fit(data.x(), data.y, options));
+    });
+  }
+
   TEST_CASE("the host program's OpenMP and floating-point settings stay as they were") {
     const int before = omp_get_max_threads();
     omp_set_num_threads(5);
@@ -172,6 +184,9 @@ TEST_SUITE("models") {
     CHECK_FAILS(OptionError, "noise", train_with([](auto& o) { o.noise = -1; }));
     CHECK_FAILS(OptionError, "threads", train_with([](auto& o) { o.threads = -1; }));
     CHECK_FAILS(OptionError, "width", train_with([](auto& o) { o.mlp.widths = {4, 0}; }));
+
+    options.standardise_target = false;
+    CHECK_FAILS(InputError, "must be standardised", train(data.x(), Numbers(20, 1e40), options));
 
     const Numbers million(1'000'000, 1);
     CHECK_FAILS(DeviceError, "ne-gp on 1000000 rows needs 8000.",

@@ -77,6 +77,8 @@ TEST_SUITE("tape") {
     const Var wide = tape.constant(1, {2, 3});
     const Var tall = tape.constant(1, {3, 2});
     CHECK_FAILS(InputError, "2 x 3 and 3 x 2", wide + tall);
+    CHECK_FAILS(InputError, "before it was given a value", wide * Var());
+    CHECK_FAILS(InputError, "other Parameters", tape(Parameters(backend()).add("foreign", 1)));
     CHECK_FAILS(InputError, "cannot be multiplied", matmul(wide, wide));
     CHECK_FAILS(InputError, "square", cholesky(wide));
     CHECK_FAILS(InputError, "square", solve(tall, lower(wide)));

@@ -22,6 +22,9 @@ TEST_SUITE("training") {
     CHECK(stalled.epochs() == 11);
     CHECK(minimise(parameters, flat, {.epochs = 40, .patience = 0}).epochs() == 40);
 
+    const TrainingOptions too_fast{.optimiser = Optimiser::Method::sgd, .learning_rate = 1.5};
+    CHECK(minimise(parameters, bowl, too_fast).stop_reason == StopReason::got_worse);
+
     const TrainingSummary cancelled =
         minimise(parameters, bowl, {.progress = [](const Progress& p) { return p.epoch < 3; }});
     CHECK(cancelled.stop_reason == StopReason::cancelled);
@@ -74,6 +77,19 @@ TEST_SUITE("training") {
     CHECK_FAILS(NumericalError, "learning rate",
                 minimise(parameters, objective, {.batch_size = 1, .learning_rate = 1}));
     CHECK(parameters.get(x) == Numbers{0.5});
+  }
+
+  TEST_CASE("a gradient that is not finite is named, even if a failed factorisation follows it") {
+    for (const Index rows : {1, 3}) {
+      Parameters parameters(backend());
+      const Parameter x = parameters.add("x", 0);
+      const auto loss = [&](const Batch& batch) {
+        return log_determinant(cholesky(1 + sqrt(square(batch.tape(x)))));
+      };
+      CHECK_FAILS(NumericalError, "the gradient of 'x'",
+                  minimise(parameters, {loss, rows}, {.epochs = 1, .batch_size = 1}));
+      CHECK(parameters.get(x) == Numbers{0});
+    }
   }
 
   TEST_CASE("after the first step, a step allocates no tensor memory") {

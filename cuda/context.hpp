@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <tapegp/cuda/libraries.hpp>
+
+namespace tapegp::cuda {
+
+/// Throws DeviceError, saying why, unless there is a GPU to use.
+void require_gpu();
+std::vector<std::string> describe_gpus();
+
+/// The one stream that all work goes to, and the libraries' handles on it. It lasts as long as the process.
+struct Context {
+  Context();
+
+  /// Pinned host memory that is never freed, since a recorded graph may hold its address.
+  void* host_workspace(std::size_t bytes);
+
+  cudaStream_t stream = nullptr;
+  cublasHandle_t blas = nullptr;
+  cusolverDnHandle_t solver = nullptr;
+  cusolverDnParams_t solver_parameters = nullptr;
+
+ private:
+  void* host_workspace_ = nullptr;
+  std::size_t host_workspace_bytes_ = 0;
+};
+
+}  // namespace tapegp::cuda

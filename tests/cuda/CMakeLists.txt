@@ -1,0 +1,23 @@
+# The real cuda/ sources, built by the host compiler and run against the stand-in. Results from here are emulated.
+add_library(cuda_standin SHARED runtime.cpp libraries.cpp)
+target_compile_features(cuda_standin PUBLIC cxx_std_20)
+target_include_directories(cuda_standin PUBLIC . PRIVATE ${include_root})
+target_include_directories(cuda_standin SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS} PRIVATE ${TAPEGP_CBLAS_INCLUDE})
+target_link_libraries(cuda_standin PRIVATE ${TAPEGP_OPENBLAS} ${TAPEGP_LAPACKE})
+
+add_tapegp_library(tapegp_emulated)
+add_cuda_host_code(tapegp_emulated ${CMAKE_CURRENT_BINARY_DIR} libcuda_standin.so libcuda_standin.so)
+target_sources(tapegp_emulated PRIVATE host_kernels.cpp)
+target_include_directories(tapegp_emulated SYSTEM PRIVATE ${TAPEGP_RANDOM123_INCLUDE})
+target_link_libraries(tapegp_emulated PUBLIC cuda_standin)
+
+add_executable(tapegp_emulated_tests emulation_test.cpp)
+target_compile_options(tapegp_emulated_tests PRIVATE -O1)
+target_link_libraries(tapegp_emulated_tests PRIVATE test_cases op_cases tapegp_emulated)
+
+add_doctest("emulated CUDA: library" tapegp_emulated_tests "--test-suite-exclude=memory,gpu,emulation,no GPU"
+  TAPEGP_TEST_DEVICE=cuda OMP_NUM_THREADS=1)
+foreach(suite gpu emulation)
+  add_doctest("emulated CUDA: ${suite}" tapegp_emulated_tests "--test-suite=${suite}" TAPEGP_TEST_DEVICE=cuda OMP_NUM_THREADS=1)
+endforeach()
+add_doctest("emulated CUDA: no GPU" tapegp_emulated_tests "--test-suite=no GPU")
