@@ -1,75 +1,157 @@
 """Time tapegp and its peers in turns, on the same sizes, dtype and threads, and print one table."""
 
 import argparse
+import functools
 import json
-import math
 import os
 import shutil
 import statistics
 import subprocess
 import sys
+import tempfile
+import time
 from pathlib import Path
-from typing import NamedTuple
+
+import article
+from workloads import APPROXIMATE, HEADLINE, PLAIN, STUDIES, WIDE, Work
 
 BENCH = Path(__file__).resolve().parent
 BUILD = BENCH.parent / "build"
-
-
-class Row(NamedTuple):
-    label: str
-    job: str
-    model: str
-    sizes: dict[str, int]
-    target: float  # how many times faster than GPyTorch
-
-
-ROWS = [
-    Row("NE-GP step, 2,048 rows", "step", "ne-gp", {"rows": 2048}, 3),
-    Row("NE-SVGP step, batch 256, 128 inducing", "step", "ne-svgp", {"batch": 256, "inducing": 128}, 3),
-]
+GROUPS = {"headline": HEADLINE, "approximate": APPROXIMATE, "plain": PLAIN, "studies": STUDIES, "wide": WIDE}
 
 
 def peer_python() -> str:
     if given := os.environ.get("TAPEGP_PEERS"):
         return given
     prefix = BUILD / "peers"
-    if not (prefix / "bin/python").exists():
+    python = prefix / "bin/python"
+    if not (prefix / "complete").exists():
         if not shutil.which("micromamba"):
             sys.exit("The peers need micromamba on the PATH, or TAPEGP_PEERS set to a Python that has them.")
-        packages = ["python=3.12", "pytorch=*=cpu_generic*", "libblas=*=*openblas", "gpytorch"]
-        subprocess.run(["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", *packages], check=True)
-    return str(prefix / "bin/python")
+        # PyTorch was faster on OpenBLAS than on MKL.
+        packages = ["python=3.12", "pip", "pytorch=*=cpu_generic*", "libblas=*=*openblas", "gpytorch", "scikit-learn"]
+        create = ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", *packages]
+        for command in (create, [python, "-m", "pip", "install", "-q", "pylibkriging"]):
+            subprocess.run(command, stdout=sys.stderr, check=True)
+        (prefix / "complete").touch()
+    return str(python)
 
 
-def output_of(command: list[str]) -> dict:
-    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout)
+@functools.cache
+def peer_process(peer: str) -> subprocess.Popen[str]:
+    script = "gpytorch_peer.py" if peer == "GPyTorch" else "exact_gp_peer.py"
+    environment = dict(os.environ)
+    if peer == "libKriging":  # it carries an old OpenBLAS, which does not know new processors
+        flags = Path("/proc/cpuinfo").read_text()
+        best = next((core for flag, core in (("avx512vl", "SkylakeX"), ("avx2", "Haswell")) if flag in flags), None)
+        environment = ({"OPENBLAS_CORETYPE": best} if best else {}) | environment
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    return subprocess.Popen([peer_python(), BENCH / script, "-"], text=True, env=environment, **pipes)
 
 
-def ours_ms(row: Row, dtype: str) -> float:
-    case = "/".join([row.job, row.model, "cpu", dtype, *(f"{k}:{v}" for k, v in row.sizes.items())])
-    return output_of([str(BUILD / "bench/tapegp_bench"), "--benchmark_format=json", case])["benchmarks"][0]["real_time"]
+def ask(peer: str, job: str, options: dict[str, object]) -> float:
+    process = peer_process(peer)
+    print(job, *(f"--{name}={value}" for name, value in options.items()), file=process.stdin, flush=True)
+    answer = json.loads(process.stdout.readline() or sys.exit(f"{peer} failed."))
+    time.sleep(0.3)  # until its threads stop spinning
+    return answer.get("ms") or 1e3 * answer["seconds"]
 
 
-def peer_ms(row: Row, dtype: str) -> float:
-    options = [f"--{k}={v}" for k, v in ({"model": row.model, "dtype": dtype} | row.sizes).items()]
-    return output_of([peer_python(), str(BENCH / "gpytorch_peer.py"), row.job, *options])["ms"]
+def peer_ms(peer: str, work: Work, dtype: str, splits: Path) -> float:
+    """The best over the settings that can help a peer: one thread for small work, and longer chunks of queries."""
+    options = work.sizes | work.peer_options | {"seconds": 0.5}
+    job = "cholesky" if work.job == "call" else work.job
+    if peer != "GPyTorch":
+        options["library"] = peer.lower().replace("scikit-", "sk")
+    else:
+        options |= {"dtype": dtype} | ({} if work.job == "call" else {"model": work.model})
+    if work.job == "study":
+        options |= {"splits": splits, "patience": work.sizes["epochs"]}
+    times = [ask(peer, job, options)]
+    if times[0] < 100 or work.job == "study":
+        times.append(ask(peer, job, options | {"threads": 1}))
+    if work.sizes.get("queries", 0) > 1024:
+        times.append(ask(peer, job, options | {"chunk": 4096}))
+    return min(times)
+
+
+def our_ms(work: Work, dtype: str) -> float:
+    case = "/".join([work.job, work.model, "cpu", dtype, *(f"{k}:{v}" for k, v in work.sizes.items())])
+    command = [BUILD / "bench/tapegp_bench", "--benchmark_format=json", case]
+    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)["benchmarks"][0]["real_time"]
+
+
+def our_study_ms(work: Work, dtype: str, splits: Path) -> float:
+    """The whole process. The peer's time leaves out starting Python and reading the files."""
+    options = {"splits": splits, "model": work.model, "dtype": dtype, "seeds": 42, "patience": 0}
+    options |= {"epochs": work.sizes["epochs"], "batch-size": work.sizes["batch"]}
+    start = time.perf_counter()
+    command = [BUILD / "tapegp", "study", *(f"--{name}={value}" for name, value in options.items())]
+    subprocess.run(command, capture_output=True, check=True)
+    return 1e3 * (time.perf_counter() - start)
+
+
+def gemm_flops_per_ms(dtype: str) -> float:
+    rows = 3000
+    return 2 * rows**3 / our_ms(Work("call", "gemm", {"rows": rows}), dtype)
+
+
+def compare(work: Work, dtype: str, peers: list[str], rounds: int, folder: Path) -> float:
+    """Prints a row, and returns the ratio."""
+    study = work.job == "study"
+    splits = article.prepare_splits(work.peer_options["splits"], BUILD / "data", folder) / "42" if study else folder
+    ours, rates, theirs = [], [], {peer: [] for peer in peers}
+    for _ in range(rounds):
+        ours.append(our_study_ms(work, dtype, splits) if study else our_ms(work, dtype))
+        rates.append(gemm_flops_per_ms(dtype))
+        for peer in peers:
+            theirs[peer].append(peer_ms(peer, work, dtype, splits))
+    ms = statistics.median(ours)
+    peer_times = {peer: statistics.median(times) for peer, times in theirs.items()}
+    ratio = min(peer_times.values()) / ms
+    floor = work.flops() / statistics.median(rates)
+    cells = [
+        work.label() + (f", on {work.peer_options['splits']}" if study else ""),
+        dtype,
+        f"{ms:.4g}",
+        ", ".join(f"{peer} {peer_time:.4g}" for peer, peer_time in peer_times.items()),
+        f"{ratio:.1f}",
+        f"{work.target}{'' if ratio >= work.target else ' (missed)'}" if work.target else "",
+        "" if study else f"{100 * floor / ms:.0f}%",
+    ]
+    print("| " + " | ".join(cells) + " |", flush=True)
+    return ratio
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--groups", default="headline,approximate,plain,studies", help=f"of {','.join(GROUPS)}")
+    parser.add_argument("--dtypes", default="f32,f64")
+    parser.add_argument("--rounds", type=int, default=3, help="times are medians over this many turns")
+    parser.add_argument("--threads", type=int, help="for both sides; by default every core")
+    parser.add_argument("--avx2", action="store_true", help="keep both sides off AVX-512")
     args = parser.parse_args()
+    if unknown := set(args.groups.split(",")) - set(GROUPS):
+        parser.error(f"no such group: {', '.join(unknown)}")
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # they can halve both sides' speed
         os.environ.pop(name, None)
-    print("| Work | dtype | tapegp ms | GPyTorch ms | Ratio | Target |\n|---|---|---|---|---|---|")
-    ratios = []
-    for row in ROWS:
-        for dtype in ("f32", "f64"):
-            rounds = [(ours_ms(row, dtype), peer_ms(row, dtype)) for _ in range(args.rounds)]
-            ours, peer = (statistics.median(side) for side in zip(*rounds, strict=True))
-            ratios.append(peer / ours)
-            print(f"| {row.label} | {dtype} | {ours:.3g} | {peer:.3g} | {peer / ours:.1f} | {row.target} |", flush=True)
-    print(f"\nGeometric mean: {math.prod(ratios) ** (1 / len(ratios)):.1f}")
+    if args.threads:
+        os.environ["OMP_NUM_THREADS"] = str(args.threads)
+    if args.avx2:
+        os.environ.update(TAPEGP_SIMD="avx2", OPENBLAS_CORETYPE="Haswell", ATEN_CPU_CAPABILITY="avx2")
+
+    subprocess.run([BUILD / "tapegp", "info"], check=True)
+    print(f"gemm: {', '.join(f'{gemm_flops_per_ms(d) / 1e6:.0f} GFLOP/s in {d}' for d in args.dtypes.split(','))}\n")
+    print("| Work | dtype | tapegp ms | Peer ms | Ratio | Target | Floor / tapegp |\n|---|---|---|---|---|---|---|")
+    ratios = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for group in args.groups.split(","):
+            peers = ["scikit-learn", "libKriging"] if group == "plain" else ["GPyTorch"]
+            dtypes = ["f64"] if group == "plain" else args.dtypes.split(",")
+            ratios[group] = [compare(w, d, peers, args.rounds, Path(folder)) for w in GROUPS[group] for d in dtypes]
+    print()
+    for group, values in ratios.items():
+        print(f"{group}: geometric mean {statistics.geometric_mean(values):.1f}, least {min(values):.1f}")
 
 
 if __name__ == "__main__":
