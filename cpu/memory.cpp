@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <deque>
 #include <filesystem>
 #include <fstream>
 #include <limits>
@@ -46,15 +45,9 @@ Index left_in_control_groups() {
   return least;
 }
 
-struct Stock {
-  std::deque<Arena> arenas;
-  std::size_t on_loan = 0;
-};
-thread_local Stock stock;
-
-Arena& borrow() {
-  if (stock.on_loan == stock.arenas.size()) stock.arenas.emplace_back(backend(1));
-  return stock.arenas[stock.on_loan++];
+Arena& own_arena() {
+  thread_local Arena arena(backend(1));
+  return arena;
 }
 
 }  // namespace
@@ -78,11 +71,6 @@ Index available_bytes() {
                   left_in_control_groups());
 }
 
-Scratch::Scratch() : arena_(borrow()) {}
-
-Scratch::~Scratch() {
-  arena_.rewind();
-  --stock.on_loan;
-}
+Scratch::Scratch() : Scope(own_arena()) {}
 
 }  // namespace tapegp::cpu

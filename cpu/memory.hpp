@@ -1,7 +1,5 @@
 #pragma once
 
-#include <memory>
-
 #include <tapegp/engine/arena.hpp>
 
 namespace tapegp::cpu {
@@ -11,19 +9,9 @@ void release(void* memory) noexcept;
 /// What the system, and the process's control group, can still give.
 Index available_bytes();
 
-/// An arena on loan from this thread's stock, so that a call's temporaries cost no allocation.
-class Scratch {
- public:
+/// A call's temporaries, from an arena that this thread keeps, so that they cost no allocation.
+struct Scratch : Arena::Scope {
   Scratch();
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-  ~Scratch();
-
-  Tensor allocate(Shape shape, DType dtype) { return arena_.allocate(shape, dtype); }
-  Tensor zeros(Shape shape, DType dtype) { return arena_.zeros(shape, dtype); }
-
- private:
-  Arena& arena_;
 };
 
 }  // namespace tapegp::cpu

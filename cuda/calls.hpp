@@ -6,7 +6,8 @@
 
 namespace tapegp::cuda {
 
-/// What one call works with. Its temporaries last until the next call, which the stream runs after it.
+/// What one call works with. Scratch memory can be reused as soon as its work is queued, since the stream
+/// keeps order.
 struct Call {
   Context& context;
   Arena& scratch;

@@ -1,4 +1,5 @@
-#include <bit>
+
+#include <array>
 #include <cstdlib>
 
 #include <tapegp/cuda/context.hpp>
@@ -8,6 +9,14 @@ namespace tapegp::cuda {
 namespace {
 
 std::string dotted(int version) { return fmt::format("{}.{}", version / 1000, version % 1000 / 10); }
+
+template <class GetProperty>
+std::string version_from(const GetProperty& get) {
+  std::array<int, 3> parts{};
+  for (const libraryPropertyType part : {MAJOR_VERSION, MINOR_VERSION, PATCH_LEVEL})
+    get(part, &parts.at(part));
+  return fmt::format("{}.{}.{}", parts[0], parts[1], parts[2]);
+}
 
 int driver_version() {
   int version = 0;
@@ -35,8 +44,8 @@ void require_gpu() {
 
 std::vector<std::string> describe_gpus() {
   std::vector<std::string> lines{fmt::format(
-      "CUDA: runtime {}, driver {}, cuBLAS {}.{}, cuSOLVER {}.{} (as built)", dotted(CUDART_VERSION),
-      dotted(driver_version()), CUBLAS_VER_MAJOR, CUBLAS_VER_MINOR, CUSOLVER_VER_MAJOR, CUSOLVER_VER_MINOR)};
+      "CUDA: runtime {}, driver {}, cuBLAS {}, cuSOLVER {}", dotted(CUDART_VERSION), dotted(driver_version()),
+      version_from(TAPEGP_ROUTINE(cublasGetProperty)), version_from(TAPEGP_ROUTINE(cusolverGetProperty)))};
   int count = 0;
   check(cudaGetDeviceCount(&count), "cudaGetDeviceCount");
   for (int i = 0; i < count; ++i) {
@@ -72,14 +81,6 @@ Context::Context() {
   create_solver(&solver);
   TAPEGP_ROUTINE(cusolverDnSetStream)(solver, stream);
   TAPEGP_ROUTINE(cusolverDnCreateParams)(&solver_parameters);
-}
-
-void* Context::host_workspace(std::size_t bytes) {
-  if (bytes > host_workspace_bytes_) {
-    check(cudaMallocHost(&host_workspace_, std::bit_ceil(bytes)), "cudaMallocHost");
-    host_workspace_bytes_ = std::bit_ceil(bytes);
-  }
-  return host_workspace_;
 }
 
 }  // namespace tapegp::cuda

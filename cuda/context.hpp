@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <string>
 #include <vector>
 
@@ -16,17 +15,10 @@ std::vector<std::string> describe_gpus();
 struct Context {
   Context();
 
-  /// Pinned host memory that is never freed, since a recorded graph may hold its address.
-  void* host_workspace(std::size_t bytes);
-
   cudaStream_t stream = nullptr;
   cublasHandle_t blas = nullptr;
   cusolverDnHandle_t solver = nullptr;
   cusolverDnParams_t solver_parameters = nullptr;
-
- private:
-  void* host_workspace_ = nullptr;
-  std::size_t host_workspace_bytes_ = 0;
 };
 
 }  // namespace tapegp::cuda

@@ -40,6 +40,10 @@ class CudaBackend final : public Backend {
   void release(void* memory) noexcept override {
     const Turn turn(*this);
     memory_.release(memory, !capturing_);
+    // Some job has ended, so let go of the scratch memory that a large one left behind.
+    constexpr Index most_idle_scratch = Index{256} << 20;
+    if (!capturing_ && scratch_->reserved_bytes() > most_idle_scratch)
+      scratch_ = std::make_shared<Arena>(*this);
   }
   Index available_bytes() override {
     const Turn turn(*this);
@@ -84,17 +88,16 @@ class CudaBackend final : public Backend {
 
   std::function<void()> capture(const std::function<void()>& step) override {
     const Turn turn(*this);  // held throughout, or other threads' work would be recorded too
-    if (waits_after_each_call_ || capturing_) return {};
+    require<DeviceError>(!waits_after_each_call_, "TAPEGP_CUDA_SYNC is set");
+    refuse_in_capture("record another");
     const Graph graph = record(step);
     cudaGraphExec_t made = nullptr;
-    if (!graph || cudaGraphInstantiate(&made, graph.get(), 0) != cudaSuccess) {
-      (void)cudaGetLastError();
-      return {};
-    }
-    return [this, executable = std::shared_ptr<CUgraphExec_st>(made, cudaGraphExecDestroy)] {
-      const Turn replay_turn(*this);
-      check(cudaGraphLaunch(executable.get(), context_.stream), "cudaGraphLaunch");
-    };
+    check(cudaGraphInstantiate(&made, graph.get(), 0), "cudaGraphInstantiate");
+    return
+        [this, scratch = scratch_, executable = std::shared_ptr<CUgraphExec_st>(made, cudaGraphExecDestroy)] {
+          const Turn replay_turn(*this);
+          check(cudaGraphLaunch(executable.get(), context_.stream), "cudaGraphLaunch");
+        };
   }
 
   void for_each_chunk(Index rows, Index row_bytes, Index /*shared_bytes*/, const ChunkWork& work) override {
@@ -102,7 +105,7 @@ class CudaBackend final : public Backend {
     constexpr Index most_bytes = Index{768} << 20;
     const Index budget =
         rows * row_bytes <= small_bytes ? small_bytes : std::min(most_bytes, available_bytes() / 4);
-    const Index size = std::max<Index>(1, budget / row_bytes);
+    const Index size = std::clamp<Index>(budget / row_bytes, 1, Index{1} << 18);
     for (Index first = 0; first < rows; first += size) work(*this, first, std::min(size, rows - first));
   }
 
@@ -118,9 +121,9 @@ class CudaBackend final : public Backend {
   template <class First, class... Parameters, class... Args>
   void queue(void (*work)(First, Parameters...), const Args&... args) {
     const Turn turn(*this);
-    scratch_.rewind();
+    scratch_->rewind();
     if constexpr (std::is_same_v<First, Call>) {
-      work({context_, scratch_}, args...);
+      work({context_, *scratch_}, args...);
     } else {
       work(context_.stream, args...);
     }
@@ -142,33 +145,30 @@ class CudaBackend final : public Backend {
     require<DeviceError>(!capturing_, "a recorded step cannot {}", action);
   }
 
-  /// No graph if a call was refused. If the cause was a real fault, running the step op by op meets it again.
   Graph record(const std::function<void()>& step) {
     check(cudaStreamBeginCapture(context_.stream, cudaStreamCaptureModeThreadLocal),
           "cudaStreamBeginCapture");
     capturing_ = true;
-    const auto finish = [&] {
-      capturing_ = false;
-      cudaGraph_t graph = nullptr;
-      return Graph(cudaStreamEndCapture(context_.stream, &graph) == cudaSuccess ? graph : nullptr,
-                   cudaGraphDestroy);
-    };
+    std::exception_ptr failure;
     try {
       step();
-      return finish();
-    } catch (const DeviceError&) {
-      finish();
-      return {nullptr, cudaGraphDestroy};
     } catch (...) {
-      finish();
-      throw;
+      failure = std::current_exception();
     }
+    capturing_ = false;
+    cudaGraph_t recorded = nullptr;
+    const cudaError_t status = cudaStreamEndCapture(context_.stream, &recorded);
+    Graph graph(recorded, cudaGraphDestroy);
+    (void)cudaGetLastError();
+    if (failure) std::rethrow_exception(failure);
+    check(status, "cudaStreamEndCapture");
+    return graph;
   }
 
   std::recursive_mutex mutex_;
   Context context_;
   MemoryPool memory_;
-  Arena scratch_{*this};  ///< never shrinks, since graphs hold its addresses
+  std::shared_ptr<Arena> scratch_ = std::make_shared<Arena>(*this);  ///< shared with the graphs that use it
   bool capturing_ = false;
   bool waits_after_each_call_ = std::getenv("TAPEGP_CUDA_SYNC") != nullptr;
 };

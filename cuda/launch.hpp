@@ -1,4 +1,4 @@
-// Every kernel is a functor of one index, run by a grid-stride loop. Threads share nothing and never race, so
+// Every kernel is a functor of one index, run by a grid-stride loop. No thread reads what another writes, so
 // results repeat bit for bit, and a host compiler can run the same code for the tests.
 #pragma once
 

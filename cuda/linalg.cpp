@@ -20,6 +20,7 @@ cublasSideMode_t side(bool left) { return left ? CUBLAS_SIDE_LEFT : CUBLAS_SIDE_
 
 /// The batched routines are made for small matrices. A few large ones each fill the GPU by themselves.
 bool one_by_one(Index batch, Index size) { return batch == 1 || (batch <= 8 && size >= 64) || size >= 2048; }
+bool factorise_one_by_one(Index batch, Index size) { return batch == 1 || size >= 1024 * batch; }
 
 /// Calls work(first, count) on parts of a batch that fit a grid's short axes, which batched routines may use.
 template <class Work>
@@ -61,10 +62,14 @@ void potrf_each(Call call, const Tensor& a, int* infos) {
                                               CUBLAS_FILL_MODE_LOWER, a.rows(), type, m.data,
                                               Index{m.leading}, type, &device_bytes, &host_bytes);
   void* const workspace = scratch_bytes(call, device_bytes);
+  std::vector<std::byte> on_host(host_bytes);
   for (Index i = 0; i < a.batch(); ++i) {
     TAPEGP_ROUTINE(cusolverDnXpotrf)(context.solver, context.solver_parameters, CUBLAS_FILL_MODE_LOWER,
                                      a.rows(), type, a.matrix(i).data(), Index{m.leading}, type, workspace,
-                                     device_bytes, context.host_workspace(host_bytes), host_bytes, infos + i);
+                                     device_bytes, on_host.data(), host_bytes, infos + i);
+    // Work on the host cannot be replayed. Waiting for it also makes a recording fail, as it should.
+    if (host_bytes > 0)
+      check(cudaStreamSynchronize(context.stream), "waiting for cuSOLVER's work on the host");
   }
 }
 
@@ -74,22 +79,19 @@ struct InverseAlgebra {
   Call call;
 
   void invert_leaf(const Tensor& l) const {
+    const Arena::Scope scope(call.scratch);
     const Tensor inverse = call.scratch.allocate(l.shape(), l.dtype());
     map(call, inverse, Formula::copy, {0.0});
     map(call, inverse.diagonal(), Formula::copy, {1.0});
     trsm(call, inverse, {l});
     map(call, l, Formula::copy, {inverse});
-    call.scratch.rewind();
   }
   void square_leaf(const Tensor& l) const {
+    const Arena::Scope scope(call.scratch);
     const Tensor w = copy(call, l, Part::lower);
-    gemm(call, l, w.t(), w);
-    call.scratch.rewind();
+    gemm(call, l, w.t(), w, 1, Part::lower);
   }
-  void multiply(const Tensor& b, const Triangular& t, double scale) const {
-    trmm(call, b, t, scale);
-    call.scratch.rewind();
-  }
+  void multiply(const Tensor& b, const Triangular& t, double scale) const { trmm(call, b, t, scale); }
   void add_lower_product(const Tensor& c, const Tensor& a, const Tensor& b) const {
     gemm(call, {c, true}, a, b, 1, Part::lower);
   }
@@ -132,6 +134,7 @@ void gemm(Call call, const Output& out, const Tensor& a, const Tensor& b, double
 void trmm(Call call, const Tensor& b, const Triangular& t, double scale) {
   if (b.size() == 0) return;
   if (!one_by_one(b.batch(), b.cols())) {  // there is no batched trmm
+    const Arena::Scope scope(call.scratch);
     const Tensor lower = copy(call, t.lower ? t.matrix : t.matrix.t(), Part::lower);
     return gemm(call, b, copy(call, b), t.lower ? lower : lower.t(), scale);
   }
@@ -157,6 +160,12 @@ void trsm(Call call, const Tensor& b, const Triangular& t) {
               CUBLAS_DIAG_NON_UNIT, c.b.rows, c.b.cols, &one, triangles, c.t.leading, sides, c.b.leading,
               count...);
     };
+    if (b.shape() == Shape{1, b.cols(), 1}) {  // x t = b is tᵀ xᵀ = bᵀ
+      TAPEGP_REAL_ROUTINE(cublas, trsv_v2)(call.context.blas, triangle(c.lower), operation(!c.transpose),
+                                           CUBLAS_DIAG_NON_UNIT, c.t.rows, c.t.as<T>(), c.t.leading,
+                                           c.b.as<T>(), c.b.leading);
+      return;
+    }
     if (one_by_one(b.batch(), b.cols())) {
       for (Index i = 0; i < b.batch(); ++i)
         solve(TAPEGP_REAL_ROUTINE(cublas, trsm_v2), c.t.as<T>(i), c.b.as<T>(i));
@@ -173,7 +182,7 @@ void trsm(Call call, const Tensor& b, const Triangular& t) {
 void potrf(Call call, const Tensor& a, const Tensor& failed) {
   if (a.size() == 0) return;
   int* const infos = static_cast<int*>(scratch_bytes(call, a.batch() * sizeof(int)));
-  if (a.batch() == 1 || a.rows() >= 1024 * a.batch()) {
+  if (factorise_one_by_one(a.batch(), a.rows())) {
     potrf_each(call, a, infos);
   } else {
     const BlasMatrix m(a);

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <tapegp/cuda/libraries.hpp>
 #include <tapegp/cuda/memory.hpp>
 #include <tapegp/engine/require.hpp>
@@ -6,8 +8,9 @@ namespace tapegp::cuda {
 
 void* MemoryPool::allocate(Index bytes) {
   void* memory = nullptr;
-  if (const auto spare = spare_.find(bytes); spare != spare_.end()) {
-    memory = spare->second;
+  const auto spare = std::ranges::find(spare_, bytes, [&](void* block) { return sizes_[block]; });
+  if (spare != spare_.end()) {
+    memory = *spare;
     spare_.erase(spare);
     spare_bytes_ -= bytes;
     return memory;
@@ -31,7 +34,8 @@ void* MemoryPool::allocate(Index bytes) {
 
 void MemoryPool::release(void* memory, bool may_wait) noexcept {
   constexpr Index most_spare_bytes = Index{1} << 30;
-  spare_bytes_ += spare_.emplace(sizes_[memory], memory)->first;
+  spare_.push_back(memory);
+  spare_bytes_ += sizes_[memory];
   if (may_wait) free_spares_above(most_spare_bytes);
 }
 
@@ -44,10 +48,9 @@ Index MemoryPool::available_bytes() const {
 
 void MemoryPool::free_spares_above(Index bytes) noexcept {
   while (spare_bytes_ > bytes) {
-    const auto largest = spare_.extract(std::prev(spare_.end()));
-    (void)cudaFree(largest.mapped());  // it fails only after a fault, which the next call reports
-    sizes_.erase(largest.mapped());
-    spare_bytes_ -= largest.key();
+    (void)cudaFree(spare_.front());  // it fails only after a fault, which the next call reports
+    spare_bytes_ -= sizes_.extract(spare_.front()).mapped();
+    spare_.erase(spare_.begin());
   }
 }
 

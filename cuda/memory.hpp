@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <vector>
 
 #include <tapegp/engine/tensor.hpp>
 
@@ -19,7 +20,7 @@ class MemoryPool {
   void free_spares_above(Index bytes) noexcept;
 
   std::map<void*, Index> sizes_;
-  std::multimap<Index, void*> spare_;
+  std::vector<void*> spare_;  ///< oldest first
   Index spare_bytes_ = 0;
 };
 

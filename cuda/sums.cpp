@@ -21,6 +21,7 @@ void map(Call call, const Output& out, Formula formula, const Operands& operands
                                                                   : shape.cols < domain.cols ? &Shape::cols
                                                                                              : &Shape::batch};
   shape.*shares.axis = shares.count;
+  const Arena::Scope scope(call.scratch);
   const Tensor partial = call.scratch.allocate(shape, out.tensor.dtype());
   kernels::map(call.context.stream, partial, formula, operands, part, domain, shares);
   map(call, out, Formula::copy, {partial});

@@ -34,6 +34,7 @@ Tensor Arena::allocate(Shape shape, DType dtype) {
     block = blocks_.insert(block, {{static_cast<std::byte*>(backend_->allocate(size)), {backend_}}, size, 0});
   }
   std::byte* data = block->memory.get() + block->used;
+  history_.push_back({static_cast<std::size_t>(block - blocks_.begin()), bytes});
   block->used += bytes;
   return {data, dtype, shape};
 }
@@ -51,8 +52,9 @@ Tensor Arena::copy_of(std::span<const double> values, Shape shape, DType dtype) 
   return tensor;
 }
 
-void Arena::rewind() {
-  for (Block& block : blocks_) block.used = 0;
+void Arena::rewind_to(std::size_t mark) {
+  for (; history_.size() > mark; history_.pop_back())
+    blocks_[history_.back().block].used -= history_.back().bytes;
 }
 
 Index Arena::reserved_bytes() const {

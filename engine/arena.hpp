@@ -12,6 +12,22 @@ namespace tapegp {
 /// Owns tensors. After `rewind`, the same requests get the same addresses and allocate nothing.
 class Arena {
  public:
+  /// The tensors made while it lives end with it.
+  class Scope {
+   public:
+    explicit Scope(Arena& arena) : arena_(arena), mark_(arena.history_.size()) {}
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+    ~Scope() { arena_.rewind_to(mark_); }
+
+    Tensor allocate(Shape shape, DType dtype) { return arena_.allocate(shape, dtype); }
+    Tensor zeros(Shape shape, DType dtype) { return arena_.zeros(shape, dtype); }
+
+   private:
+    Arena& arena_;
+    std::size_t mark_;
+  };
+
   explicit Arena(Backend& backend) : backend_(&backend) {}
 
   [[nodiscard]] Backend& backend() const { return *backend_; }
@@ -23,7 +39,7 @@ class Arena {
   Tensor copy_of(std::span<const double> values, Shape shape, DType dtype);
 
   /// Ends the life of every tensor, and keeps the memory for the next ones.
-  void rewind();
+  void rewind() { rewind_to(0); }
   [[nodiscard]] Index reserved_bytes() const;
 
  private:
@@ -37,8 +53,16 @@ class Arena {
     Index used;
   };
 
+  struct Grant {
+    std::size_t block;
+    Index bytes;
+  };
+
+  void rewind_to(std::size_t mark);
+
   Backend* backend_;
   std::vector<Block> blocks_;
+  std::vector<Grant> history_;
 };
 
 /// Throws DeviceError, naming `purpose` and `advice`, if the backend lacks that much memory.

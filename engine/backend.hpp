@@ -126,7 +126,8 @@ class Backend {
   // Scheduling.
 
   /// Records the calls that `step` makes, without running them, and returns a function that runs them
-  /// again and again. Returns an empty function if the device has no such thing, or refuses.
+  /// again and again. Returns an empty function if the device has no such thing, and throws DeviceError if it
+  /// refuses.
   virtual std::function<void()> capture(const std::function<void()>& step) = 0;
 
   using ChunkWork = std::function<void(Backend& lane, Index first, Index count)>;

@@ -70,12 +70,12 @@ std::string how_it_trained(Runs runs) {
   if (!first) return {};
   std::map<std::string_view, int> stops;
   double jitter = 0;
-  bool replayed = true;
+  std::string refusal;
   for (const StudyRun& run : runs) {
     if (!run.summary) continue;
     ++stops[name_of(run.summary->training.stop_reason)];
     jitter = std::max(jitter, run.summary->jitter);
-    replayed &= run.summary->training.replayed;
+    if (refusal.empty()) refusal = run.summary->training.replay_refusal;
   }
   const Index batch = first->training.batch_size;
   std::string text = batch == first->rows ? "trained on all rows at once"
@@ -83,9 +83,11 @@ std::string how_it_trained(Runs runs) {
   if (batch < first->rows && is_exact(first->model))
     text += fmt::format(", then conditioned exactly on all {}", first->rows);
   if (jitter > 0) text += fmt::format("; jitter {:.0e}", jitter);
-  if (first->device == Device::cuda)
-    text +=
-        replayed ? "; steps replayed as CUDA graphs" : "; steps run op by op, as CUDA refused to record them";
+  if (!refusal.empty()) {
+    text += fmt::format("; steps run op by op, as CUDA would not record them ({})", refusal);
+  } else if (first->training.replayed) {
+    text += "; steps replayed as CUDA graphs";
+  }
   std::vector<std::string> reasons;
   for (const auto& [reason, count] : stops)
     reasons.push_back(fmt::format("{} ({} of {})", reason, count, runs.size()));

@@ -88,6 +88,7 @@ class Trainer {
   void report(TrainingSummary& summary) const {
     summary.batch_size = batch_size_;
     summary.jitter = jitter_;
+    summary.replay_refusal = refusal_;
     summary.replayed =
         !replays_.empty() && std::ranges::all_of(replays_, [](const auto& r) { return bool(r.second); });
   }
@@ -129,7 +130,12 @@ class Trainer {
     const auto known = replays_.find(size);
     if (known != replays_.end()) return known->second ? known->second() : step(size);
     step(size);  // this also makes every allocation that a recording will need
-    replays_[size] = objective_.replayable ? backend_.capture([&] { step(size); }) : nullptr;
+    std::function<void()>& replay = replays_[size];
+    try {
+      if (objective_.replayable) replay = backend_.capture([&] { step(size); });
+    } catch (const DeviceError& error) {
+      refusal_ = error.what();  // if the cause is a real fault, the next step meets it again
+    }
   }
 
   void step(Index size) {
@@ -160,6 +166,7 @@ class Trainer {
   Tensor status_;    ///< the running loss, and the tape's failure flag
   Tensor position_;  ///< how many rows the batches have taken
   Index steps_ = 0;
+  std::string refusal_;
   std::map<Index, std::function<void()>> replays_;  ///< by batch size; empty where steps run op by op
 };
 

@@ -58,6 +58,7 @@ struct TrainingSummary {
   Index batch_size = 0;        ///< rows a step
   double jitter = 0;           ///< in use at the end
   bool replayed = false;       ///< whether the device replayed recorded steps, or ran each op by op
+  std::string replay_refusal;  ///< why the device would not record a step, if it would not
 
   [[nodiscard]] int epochs() const { return static_cast<int>(losses.size()); }
 };

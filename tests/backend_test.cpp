@@ -99,6 +99,7 @@ void for_each_size(const std::function<void(Guarded&, Index n, Index m, Index ba
     for (const Shape size : {Shape{0, 3, 1},
                              {3, 0, 2},
                              {1, 1, 1},
+                             {1, 33, 1},
                              {1, 33, 2},
                              {31, 1, 3},
                              {33, 16, 2},

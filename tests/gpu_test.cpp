@@ -18,7 +18,7 @@ TEST_SUITE("gpu" * doctest::skip()) {
         objective.replayable = replayable;
         const TrainingSummary summary =
             minimise(regressor.parameters(), objective, {.epochs = 21, .patience = 0, .batch_size = 16});
-        CHECK(summary.replayed == replayable);
+        CHECK_MESSAGE(summary.replayed == replayable, summary.replay_refusal);
         return std::pair(summary.losses,
                          read(regressor.parameters().backend(), regressor.parameters().values()));
       };
@@ -37,6 +37,7 @@ TEST_SUITE("gpu" * doctest::skip()) {
     const TrainingSummary summary = minimise(parameters, {.loss = loss, .replayable = true},
                                              {.epochs = 3, .learning_rate = 1e-12, .progress = move_target});
     CHECK_FALSE(summary.replayed);
+    CHECK(summary.replay_refusal.find("to or from the host") != std::string::npos);
     CHECK(error(summary.losses, Numbers{0, 1, 4}) < 1e-9);
   }
 
@@ -96,14 +97,14 @@ TEST_SUITE("gpu" * doctest::skip()) {
   TEST_CASE("device memory stays flat from fit to fit") {
     const Dataset data = smooth_data(100);
     std::vector<Index> available;
-    for (int i = 0; i < 6; ++i) {
+    for (int i = 0; i < 20; ++i) {
       (void)train(
           data.x(), data.y,
           {.model = ModelKind::ne_svgp, .inducing = 16, .training = {.epochs = 2}, .device = Device::cuda})
           .predict(data.x());
       available.push_back(open_backend(Device::cuda).available_bytes());
     }
-    CHECK(available[5] >= available[1]);
+    CHECK(available.back() >= available[1] - 2'200'000);  // the driver's own use moves in pages of 2 MiB
   }
 }
 

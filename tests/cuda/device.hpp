@@ -35,6 +35,5 @@ cudaError_t guarded(const std::function<void()>& body);
 void enqueue(cudaStream_t stream, std::function<void()> work);
 /// Spoils any capture in progress.
 void bar_in_capture(const char* what);
-bool is_pinned(const void* address);
 
 }  // namespace standin

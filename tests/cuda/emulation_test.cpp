@@ -54,8 +54,8 @@ TEST_SUITE("emulation" * doctest::skip()) {
     };
     const Study replayed = run();
     CHECK(format_table(replayed).find("replayed as CUDA graphs") != std::string::npos);
-    for (const auto fault :
-         {&standin::Faults::solver_refuses_capture, &standin::Faults::instantiation_fails}) {
+    for (const auto fault : {&standin::Faults::solver_refuses_capture, &standin::Faults::solver_works_on_host,
+                             &standin::Faults::instantiation_fails}) {
       standin::reset();
       standin::faults().*fault = true;
       const Study eager = run();
@@ -82,6 +82,24 @@ TEST_SUITE("emulation" * doctest::skip()) {
     CHECK_THROWS_AS(gpu.allocate(Index{1} << 32), DeviceError);  // which makes the pool give back its spares
     standin::faults().memory_bytes = standin::counts().bytes_in_use + 16'000'000;
     CHECK(error(model.predict(queries.x()).sd, roomy.sd) < 1e-12);
+  }
+
+  TEST_CASE_FIXTURE(
+      Emulated, "a covariance's adjoint needs no more memory for more columns, and fits leave none behind") {
+    const Dataset wide = smooth_data(600, 100);
+    ModelOptions options = quick(ModelKind::gp);
+    options.kernel = stationary(Profile::matern12);
+    options.training.epochs = 1;
+    const std::size_t before = standin::counts().bytes_in_use;
+    (void)train(wide.x(), wide.y, options);
+    const std::size_t after_one = standin::counts().bytes_in_use;
+    CHECK(after_one < before + 25'000'000);  // a set of partial sums for each column would add 18 MB
+    (void)train(wide.x(), wide.y, options);
+    CHECK(standin::counts().bytes_in_use == after_one);
+  }
+
+  TEST_CASE_FIXTURE(Emulated, "the backend describes its GPU") {
+    CHECK(gpu.describe().at(1).starts_with("GPU 0: EMULATED"));
   }
 
   TEST_CASE_FIXTURE(Emulated, "a fault at any point of a fit is an error, and never a result") {

@@ -89,6 +89,9 @@ void check_batch(int batch) {
   insist(batch > 0 && batch <= 65535, "a batch that is empty, or beyond a grid's short axes");
 }
 CBLAS_TRANSPOSE cblas(cublasOperation_t op) { return op == CUBLAS_OP_N ? CblasNoTrans : CblasTrans; }
+CBLAS_DIAG cblas(cublasDiagType_t diagonal) {
+  return diagonal == CUBLAS_DIAG_UNIT ? CblasUnit : CblasNonUnit;
+}
 CBLAS_UPLO cblas(cublasFillMode_t fill) { return fill == CUBLAS_FILL_MODE_LOWER ? CblasLower : CblasUpper; }
 
 template <class T>
@@ -123,6 +126,17 @@ cublasStatus_t syrk(cublasHandle_t handle, cublasFillMode_t fill, cublasOperatio
   });
 }
 
+template <class T>
+cublasStatus_t trsv(cublasHandle_t handle, cublasFillMode_t fill, cublasOperation_t op,
+                    cublasDiagType_t diagonal, int n, const T* a, int lda, T* x, int step) {
+  return blas_call([&] {
+    queue(handle, [=, in_a = Layout(n, n, lda), in_x = Layout(1, n, step)] {
+      pick<T>(cblas_strsv, cblas_dtrsv)(CblasColMajor, cblas(fill), cblas(op), cblas(diagonal), n, in_a(a),
+                                        lda, in_x(x), step);
+    });
+  });
+}
+
 /// The arguments that trmm and trsm share.
 struct Triangle {
   cublasHandle_t handle;
@@ -142,8 +156,7 @@ struct Triangle {
         for (int i = 0; i < batch; ++i) {
           const auto [a, b] = matrices(i);
           routine(CblasColMajor, side == CUBLAS_SIDE_LEFT ? CblasLeft : CblasRight, cblas(fill), cblas(op),
-                  diagonal == CUBLAS_DIAG_UNIT ? CblasUnit : CblasNonUnit, m, n, alpha, in_a(a), lda, in_b(b),
-                  ldb);
+                  cblas(diagonal), m, n, alpha, in_a(a), lda, in_b(b), ldb);
         }
       });
     });
@@ -177,7 +190,7 @@ cusolverStatus_t potrf_batched(cusolverDnHandle_t handle, cublasFillMode_t fill,
 }
 
 std::size_t device_workspace(std::int64_t n) { return 1000 + 40 * n; }
-constexpr std::size_t host_workspace = 64;
+std::size_t host_workspace() { return faults().solver_works_on_host ? 64 : 0; }
 
 }  // namespace
 }  // namespace standin
@@ -187,6 +200,13 @@ using namespace standin;
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name, bugprone-macro-parentheses)
 cublasStatus_t cublasCreate_v2(cublasHandle_t* handle) {
   return blas_call([&] { *handle = make<cublasContext>(); });
+}
+
+cublasStatus_t cublasGetProperty(libraryPropertyType, int* value) {
+  return blas_call([&] { *value = 0; });
+}
+cusolverStatus_t cusolverGetProperty(libraryPropertyType, int* value) {
+  return solver_call([&] { *value = 0; });
 }
 
 cublasStatus_t cublasSetStream_v2(cublasHandle_t handle, cudaStream_t stream) {
@@ -217,7 +237,7 @@ cusolverStatus_t cusolverDnXpotrf_bufferSize(cusolverDnHandle_t, cusolverDnParam
                                              cudaDataType, std::size_t* on_device, std::size_t* on_host) {
   return solver_call([&] {
     *on_device = device_workspace(Layout(n, n, lda).rows);
-    *on_host = host_workspace;
+    *on_host = host_workspace();
   });
 }
 
@@ -228,10 +248,11 @@ cusolverStatus_t cusolverDnXpotrf(cusolverDnHandle_t handle, cusolverDnParams_t,
   return solver_call([&] {
     insist(fill == CUBLAS_FILL_MODE_LOWER && type == compute_type,
            "potrf of an upper triangle, or in mixed types");
-    insist(device_bytes >= device_workspace(n) && host_bytes >= host_workspace && is_pinned(on_host),
-           "a workspace that is too small, or not pinned");
+    insist(device_bytes >= device_workspace(n) && host_bytes >= host_workspace(),
+           "a workspace that is too small");
     queue(handle, [=, layout = Layout(n, n, lda)] {
       touch(on_device, device_bytes);
+      std::fill_n(static_cast<unsigned char*>(on_host), host_bytes, 0xFF);
       std::fill_n(static_cast<unsigned char*>(on_device), device_bytes, 0xFF);
       type == CUDA_R_32F ? factorise(static_cast<float*>(a), layout, info)
                          : factorise(static_cast<double*>(a), layout, info);
@@ -245,40 +266,44 @@ cusolverStatus_t cusolverDnXpotrf(cusolverDnHandle_t handle, cusolverDnParams_t,
 #define TRIANGLE \
   Triangle { handle, side, fill, op, diagonal, m, n, lda, ldb }
 
-#define ROUTINES(T, P, p)                                                                                   \
-  cublasStatus_t cublas##P##gemm_v2(cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b,  \
-                                    int m, int n, int k, const T* alpha, const T* a, int lda, const T* b,   \
-                                    int ldb, const T* beta, T* c, int ldc) {                                \
-    return gemm(handle, op_a, op_b, m, n, k, alpha, a, lda, 0, b, ldb, 0, beta, c, ldc, 0, 1);              \
-  }                                                                                                         \
-  cublasStatus_t cublas##P##gemmStridedBatched(                                                             \
-      cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b, int m, int n, int k,           \
-      const T* alpha, const T* a, int lda, long long stride_a, const T* b, int ldb, long long stride_b,     \
-      const T* beta, T* c, int ldc, long long stride_c, int batch) {                                        \
-    return gemm(handle, op_a, op_b, m, n, k, alpha, a, lda, stride_a, b, ldb, stride_b, beta, c, ldc,       \
-                stride_c, batch);                                                                           \
-  }                                                                                                         \
-  cublasStatus_t cublas##P##syrk_v2(cublasHandle_t handle, cublasFillMode_t fill, cublasOperation_t op,     \
-                                    int n, int k, const T* alpha, const T* a, int lda, const T* beta, T* c, \
-                                    int ldc) {                                                              \
-    return syrk(handle, fill, op, n, k, alpha, a, lda, beta, c, ldc);                                       \
-  }                                                                                                         \
-  cublasStatus_t cublas##P##trmm_v2(TRIANGLE_PARAMETERS(T), const T* a, int lda, const T* b, int ldb, T* c, \
-                                    int ldc) {                                                              \
-    if (b != c || ldb != ldc) return CUBLAS_STATUS_NOT_SUPPORTED; /* by the stand-in */                     \
-    return TRIANGLE.apply(cblas_##p##trmm, *alpha, 1, [=](int) { return std::pair(a, c); });                \
-  }                                                                                                         \
-  cublasStatus_t cublas##P##trsm_v2(TRIANGLE_PARAMETERS(T), const T* a, int lda, T* b, int ldb) {           \
-    return TRIANGLE.apply(cblas_##p##trsm, *alpha, 1, [=](int) { return std::pair(a, b); });                \
-  }                                                                                                         \
-  cublasStatus_t cublas##P##trsmBatched(TRIANGLE_PARAMETERS(T), const T* const a[], int lda, T* const b[],  \
-                                        int ldb, int batch) {                                               \
-    return TRIANGLE.apply(cblas_##p##trsm, *alpha, batch,                                                   \
-                          [=](int i) { return std::pair(at(a + i), at(b + i)); });                          \
-  }                                                                                                         \
-  cusolverStatus_t cusolverDn##P##potrfBatched(cusolverDnHandle_t handle, cublasFillMode_t fill, int n,     \
-                                               T* table[], int lda, int* infos, int batch) {                \
-    return potrf_batched(handle, fill, n, table, lda, infos, batch);                                        \
+#define ROUTINES(T, P, p)                                                                                    \
+  cublasStatus_t cublas##P##gemm_v2(cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b,   \
+                                    int m, int n, int k, const T* alpha, const T* a, int lda, const T* b,    \
+                                    int ldb, const T* beta, T* c, int ldc) {                                 \
+    return gemm(handle, op_a, op_b, m, n, k, alpha, a, lda, 0, b, ldb, 0, beta, c, ldc, 0, 1);               \
+  }                                                                                                          \
+  cublasStatus_t cublas##P##gemmStridedBatched(                                                              \
+      cublasHandle_t handle, cublasOperation_t op_a, cublasOperation_t op_b, int m, int n, int k,            \
+      const T* alpha, const T* a, int lda, long long stride_a, const T* b, int ldb, long long stride_b,      \
+      const T* beta, T* c, int ldc, long long stride_c, int batch) {                                         \
+    return gemm(handle, op_a, op_b, m, n, k, alpha, a, lda, stride_a, b, ldb, stride_b, beta, c, ldc,        \
+                stride_c, batch);                                                                            \
+  }                                                                                                          \
+  cublasStatus_t cublas##P##syrk_v2(cublasHandle_t handle, cublasFillMode_t fill, cublasOperation_t op,      \
+                                    int n, int k, const T* alpha, const T* a, int lda, const T* beta, T* c,  \
+                                    int ldc) {                                                               \
+    return syrk(handle, fill, op, n, k, alpha, a, lda, beta, c, ldc);                                        \
+  }                                                                                                          \
+  cublasStatus_t cublas##P##trmm_v2(TRIANGLE_PARAMETERS(T), const T* a, int lda, const T* b, int ldb, T* c,  \
+                                    int ldc) {                                                               \
+    if (b != c || ldb != ldc) return CUBLAS_STATUS_NOT_SUPPORTED; /* by the stand-in */                      \
+    return TRIANGLE.apply(cblas_##p##trmm, *alpha, 1, [=](int) { return std::pair(a, c); });                 \
+  }                                                                                                          \
+  cublasStatus_t cublas##P##trsm_v2(TRIANGLE_PARAMETERS(T), const T* a, int lda, T* b, int ldb) {            \
+    return TRIANGLE.apply(cblas_##p##trsm, *alpha, 1, [=](int) { return std::pair(a, b); });                 \
+  }                                                                                                          \
+  cublasStatus_t cublas##P##trsv_v2(cublasHandle_t handle, cublasFillMode_t fill, cublasOperation_t op,      \
+                                    cublasDiagType_t diagonal, int n, const T* a, int lda, T* x, int step) { \
+    return trsv(handle, fill, op, diagonal, n, a, lda, x, step);                                             \
+  }                                                                                                          \
+  cublasStatus_t cublas##P##trsmBatched(TRIANGLE_PARAMETERS(T), const T* const a[], int lda, T* const b[],   \
+                                        int ldb, int batch) {                                                \
+    return TRIANGLE.apply(cblas_##p##trsm, *alpha, batch,                                                    \
+                          [=](int i) { return std::pair(at(a + i), at(b + i)); });                           \
+  }                                                                                                          \
+  cusolverStatus_t cusolverDn##P##potrfBatched(cusolverDnHandle_t handle, cublasFillMode_t fill, int n,      \
+                                               T* table[], int lda, int* infos, int batch) {                 \
+    return potrf_batched(handle, fill, n, table, lda, infos, batch);                                         \
   }
 
 ROUTINES(float, S, s)

@@ -39,7 +39,7 @@ struct Device {
   std::string violation;
   cudaError_t sticky = cudaSuccess;
   Allocations allocations;
-  std::list<std::vector<std::byte>> pinned;
+
   std::list<CUstream_st> streams;
 };
 Device& device = *new Device;
@@ -110,10 +110,6 @@ void bar_in_capture(const char* what) {
     stream.spoilt |= stream.capturing;
     insist(!stream.capturing, what, cudaErrorStreamCaptureUnsupported);
   }
-}
-
-bool is_pinned(const void* address) {
-  return std::ranges::any_of(device.pinned, [&](const auto& buffer) { return buffer.data() == address; });
 }
 
 void touch(const void* address, std::size_t bytes) {
@@ -210,13 +206,6 @@ cudaError_t cudaFree(void* memory) {
   });
 }
 
-cudaError_t cudaMallocHost(void** memory, std::size_t bytes) {
-  return guarded([&] {
-    bar_in_capture("cudaMallocHost during a capture");
-    *memory = device.pinned.emplace_back(bytes).data();
-  });
-}
-
 // The copy happens as late as it may, so a host buffer that is reused or read too early shows.
 cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream) {
@@ -227,7 +216,7 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes, cudaM
     insist(upload || kind == cudaMemcpyDeviceToHost, "a kind of copy that the stand-in lacks");
     insist(allocation_of(on_device, bytes) != nullptr && allocation_of(on_host, 1) == nullptr,
            "a copy's pointers do not match its kind");
-    if (!is_pinned(on_host)) bar_in_capture("a copy of pageable memory during a capture");
+    bar_in_capture("a copy of pageable memory during a capture");
     device.counts.uploads += upload ? 1 : 0;
     enqueue(stream, [=] {
       touch(on_device, bytes);

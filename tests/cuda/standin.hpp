@@ -17,6 +17,7 @@ struct Faults {
   int gpus = 1;
   std::size_t memory_bytes = std::size_t{16} << 30U;
   bool solver_refuses_capture = false;
+  bool solver_works_on_host = false;
   bool instantiation_fails = false;
   std::int64_t launches_until_fault = std::numeric_limits<std::int64_t>::max();
 };
