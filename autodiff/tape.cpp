@@ -49,14 +49,15 @@ void Var::add_gradient(Formula formula, const Operands& operands, Part part) con
 void Var::give_gradient(const Tensor& term) const {
   if (!needs_gradient()) return;
   Tape::Node& node = tape().node(*this);
-  if (node.gradient || term.shape() != shape() || !term.dense()) return add_gradient(Formula::copy, {term});
+  if (node.gradient || term.shape() != shape() || !term.column_major())
+    return add_gradient(Formula::copy, {term});
   node.gradient = term;
 }
 
 Tensor Consumable::take(Shape shape) const {
   Tape& tape = var_.tape();
   Tape::Node& node = tape.node(var_);
-  if (!temporary_ || !node.consumable || node.value.shape() != shape || !node.value.dense()) {
+  if (!temporary_ || !node.consumable || node.value.shape() != shape || !node.value.column_major()) {
     return tape.map(shape, Formula::copy, {var_.value()});
   }
   node.consumable = false;

@@ -58,7 +58,7 @@ class Consumable {
       : var_(temporary), temporary_(true) {}  // NOLINT(*-rvalue-reference-param-not-moved)
 
   [[nodiscard]] Var var() const { return var_; }
-  /// A dense tensor of the values, broadcast to `shape`, for the op to overwrite.
+  /// A column-major tensor of the values, broadcast to `shape`, for the op to overwrite.
   [[nodiscard]] Tensor take(Shape shape) const;
 
  private:
@@ -73,7 +73,8 @@ class Tape {
   enum class Mode : std::uint8_t { training, prediction };
   /// Whether a later op may consume a value, because its own adjoint does not read it.
   enum class Result : std::uint8_t { kept, consumable };
-  /// Takes the gradient of an op's result, dense and free to overwrite, and adds to its inputs' gradients.
+  /// Takes the gradient of an op's result, column-major and free to overwrite, and adds to its inputs'
+  /// gradients.
   using Adjoint = std::function<void(const Tensor& gradient)>;
 
   /// The parameters must outlive the tape. `backend` may differ from theirs in its thread limit only.
@@ -109,7 +110,7 @@ class Tape {
   [[nodiscard]] DType dtype() const { return parameters_.dtype(); }
   [[nodiscard]] Mode mode() const { return mode_; }
   [[nodiscard]] Arena& arena() { return temporaries_; }
-  Tensor allocate(Shape shape) { return temporaries_.allocate(shape, dtype()); }
+  Tensor allocate(Shape shape) { return temporaries_.allocate_padded(shape, dtype()); }
   /// A new tensor of formula(operands), broadcast or summed to `shape`.
   Tensor map(Shape shape, Formula formula, const Operands& operands, Part part = Part::all);
   Tensor random(Shape shape, Distribution distribution);

@@ -2,6 +2,9 @@
 #include <fmt/core.h>
 #include <lapacke.h>
 
+#include <algorithm>
+#include <cstdlib>
+
 #include <tapegp/cpu/blas.hpp>
 #include <tapegp/cpu/simd.hpp>
 #include <tapegp/engine/operands.hpp>
@@ -12,6 +15,32 @@ namespace {
 CBLAS_TRANSPOSE operation(bool transpose) { return transpose ? CblasTrans : CblasNoTrans; }
 CBLAS_UPLO triangle(bool lower) { return lower ? CblasLower : CblasUpper; }
 int increment(const Tensor& column) { return column.rows() > 1 ? blas_int(column.strides().row) : 1; }
+
+InstructionSet kernel_instructions() {
+  const std::string_view core = openblas_get_corename();
+  if (core == "SkylakeX" || core == "Cooperlake" || core == "SapphireRapids") return InstructionSet::avx512;
+  return core == "Haswell" || core == "Zen" || core == "Excavator" ? InstructionSet::avx2
+                                                                   : InstructionSet::plain;
+}
+
+struct Tiling {
+  int rows, cols, inner;
+};
+
+/// OpenBLAS's AVX-512 kernels multiply small matrices where they lie, without packing them first. While the
+/// operands stay in cache that is the faster way, so middling products are cut into tiles that qualify.
+Tiling tiling(const BlasProduct& p, int element_bytes) {
+  static const bool has_small_kernels = kernel_instructions() == InstructionSet::avx512;
+  constexpr Index most_bytes = Index{2} << 20;
+  const Index bytes =
+      Index{p.c.rows} * p.inner * element_bytes;  // of a, which is read again for each strip of columns
+  const bool columns_collide =
+      !p.b.transposed && p.b.leading * Index{element_bytes} % 4096 == 0;  // in the cache
+  if (!has_small_kernels || bytes > most_bytes || columns_collide) return {p.c.rows, p.c.cols, p.inner};
+  if (p.a.transposed && !p.b.transposed)
+    return p.inner >= 128 ? Tiling{32, 32, 512} : Tiling{p.c.rows, p.c.cols, p.inner};
+  return {512 / element_bytes, 48, 128};
+}
 
 void gemv(const Output& out, const Tensor& a, const Tensor& x, double scale) {
   const BlasMatrix m(a);
@@ -32,20 +61,22 @@ void gemm(const Output& out, const Tensor& a, const Tensor& b, double scale) {
   if (out.tensor.rows() == 1) return gemv({out.tensor.t(), out.accumulate}, b.t(), a.t(), scale);
   const BlasProduct p(out.tensor, a, b);
   with_real(a.dtype(), [&]<class T>(T) {
-    pick<T>(cblas_sgemm, cblas_dgemm)(CblasColMajor, operation(p.a.transposed), operation(p.b.transposed),
-                                      p.c.rows, p.c.cols, p.inner, static_cast<T>(scale), p.a.as<T>(),
-                                      p.a.leading, p.b.as<T>(), p.b.leading, out.accumulate ? 1 : 0,
-                                      p.c.as<T>(), p.c.leading);
-  });
-}
-
-void trmm(const Tensor& b, const Triangular& t, double scale) {
-  const BlasTriangularCall call(b, t);
-  with_real(b.dtype(), [&]<class T>(T) {
-    pick<T>(cblas_strmm, cblas_dtrmm)(CblasColMajor, call.left ? CblasLeft : CblasRight, triangle(call.lower),
-                                      operation(call.transpose), CblasNonUnit, call.b.rows, call.b.cols,
-                                      static_cast<T>(scale), call.t.as<T>(), call.t.leading, call.b.as<T>(),
-                                      call.b.leading);
+    const Tiling tile = tiling(p, sizeof(T));
+    const auto at = [](const BlasMatrix& m, Index row, Index col) {
+      return m.as<T>() + (m.transposed ? col + row * m.leading : row + col * m.leading);
+    };
+    for (int k = 0; k < p.inner; k += tile.inner) {
+      for (int j = 0; j < p.c.cols; j += tile.cols) {
+        for (int i = 0; i < p.c.rows; i += tile.rows) {
+          pick<T>(cblas_sgemm, cblas_dgemm)(
+              CblasColMajor, operation(p.a.transposed), operation(p.b.transposed),
+              std::min(tile.rows, p.c.rows - i), std::min(tile.cols, p.c.cols - j),
+              std::min(tile.inner, p.inner - k), static_cast<T>(scale), at(p.a, i, k), p.a.leading,
+              at(p.b, k, j), p.b.leading, out.accumulate || k > 0 ? 1 : 0,
+              p.c.as<T>() + i + Index{j} * p.c.leading, p.c.leading);
+        }
+      }
+    }
   });
 }
 
@@ -84,8 +115,24 @@ void lauum(const Tensor& a) {
 }
 
 std::vector<std::string> describe() {
-  return {fmt::format("BLAS: {}", openblas_get_config()),
-          fmt::format("BLAS kernel: {}", openblas_get_corename())};
+  std::vector<std::string> lines{fmt::format("BLAS: {}", openblas_get_config()),
+                                 fmt::format("BLAS kernel: {}", openblas_get_corename())};
+  // OpenBLAS falls back to old kernels on a processor newer than itself.
+  if (kernel_instructions() < supported_instructions()) {
+    const bool avx512 = supported_instructions() == InstructionSet::avx512;
+    lines.push_back(fmt::format(
+        "warning: that kernel does not use this processor's {}, so products are slow; {}",
+        avx512 ? "AVX-512" : "AVX2",
+        fmt::format("{}set OPENBLAS_CORETYPE={}",
+                    std::getenv("OPENBLAS_CORETYPE") == nullptr ? "install a newer OpenBLAS, or " : "",
+                    avx512 ? "SkylakeX" : "Haswell")));
+  }
+  if (openblas_get_parallel() == OPENBLAS_THREAD) {
+    lines.emplace_back(
+        "warning: this OpenBLAS starts threads of its own, which compete with tapegp's; install "
+        "libopenblas-openmp-dev, or set OPENBLAS_NUM_THREADS=1");
+  }
+  return lines;
 }
 
 }  // namespace tapegp::cpu::blas

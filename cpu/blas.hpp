@@ -9,8 +9,6 @@
 namespace tapegp::cpu::blas {
 
 void gemm(const Output& out, const Tensor& a, const Tensor& b, double scale);
-/// b ← scale · b t
-void trmm(const Tensor& b, const Triangular& t, double scale);
 /// b ← b t⁻¹, for a single row b
 void trsv(const Tensor& b, const Triangular& t);
 

@@ -48,6 +48,23 @@ struct Panel {
   bool lower;
 };
 
+/// Calls work(lane, panel). Each lane gets an equal area, in neighbouring rows: those that the ops before and
+/// after give the same thread, so they are in its cache.
+template <class Work>
+void for_each_panel(Team team, const Covariance& k, const Work& work) {
+  const auto panels = static_cast<double>(ceil_div(k.a.rows(), tile_rows));
+  const auto cut = [&](Index lane) {
+    const double share = static_cast<double>(lane) / static_cast<double>(team.threads);
+    return std::lround(panels * (k.part == Part::lower ? std::sqrt(share) : share));
+  };
+  team.for_each(team.threads, [&](Index lane) {
+    for (Index index = cut(lane); index < cut(lane + 1); ++index) {
+      Scratch scratch;
+      work(lane, Panel(scratch, k, index));
+    }
+  });
+}
+
 template <class Reg, class T>
 [[gnu::always_inline]] inline void squared_distances(Tile<T>& tile, const T* a, const T* b, Index cols,
                                                      Index dims) {
@@ -200,10 +217,7 @@ void covariance(Team team, const Output& out, const Covariance& k) {
   }
   Scratch shared;
   const Tensor packed_b = pack_points(shared, k.b);
-  const Index panels = ceil_div(k.a.rows(), tile_rows);
-  team.for_flops(flops(k)).for_each(panels, [&](Index turn) {
-    Scratch scratch;
-    const Panel panel(scratch, k, panels - 1 - turn);  // the longest first
+  for_each_panel(team.for_flops(flops(k)), k, [&](Index /*lane*/, const Panel& panel) {
     with_real(k.a.dtype(), [&]<class T>(T) {
       with_constant(k.profile, [&](auto profile) {
         fill_panel<T, profile()>(out, panel, packed_b, k.amplitude.elements<T>()(0));
@@ -218,8 +232,7 @@ void covariance(Team team, const Output& out, const Covariance& k) {
 void covariance_adjoint(Team team, const CovarianceGradient& out, const Covariance& k,
                         const Tensor& gradient) {
   const DType dtype = k.a.dtype();
-  const Index panels = ceil_div(k.a.rows(), tile_rows);
-  const Index lanes = std::min(panels, team.for_flops(3 * flops(k)).threads);
+  const Index lanes = std::min(ceil_div(k.a.rows(), tile_rows), team.for_flops(3 * flops(k)).threads);
   const double amplitude =
       with_real(dtype, [&]<class T>(T) -> double { return k.amplitude.elements<T>()(0); });
   Scratch shared;
@@ -227,19 +240,13 @@ void covariance_adjoint(Team team, const CovarianceGradient& out, const Covarian
   const ColumnSums sums{shared.zeros({k.b.rows(), 1, lanes}, dtype),
                         shared.zeros({k.b.cols(), k.b.rows(), lanes}, dtype),
                         shared.zeros({1, 1, lanes}, dtype)};
-  team.for_each(lanes, [&](Index lane) {
+  for_each_panel({lanes}, k, [&](Index lane, const Panel& panel) {
     const ColumnSums own{sums.weights.matrix(lane), sums.points.matrix(lane), sums.amplitude.matrix(lane)};
-    for (Index turn = 0; turn < panels; ++turn) {
-      // Dealt there and back, a triangle's panels give each lane the same work.
-      if (std::min(turn % (2 * lanes), 2 * lanes - 1 - turn % (2 * lanes)) != lane) continue;
-      Scratch scratch;
-      const Panel panel(scratch, k, panels - 1 - turn);
-      with_real(dtype, [&]<class T>(T) {
-        with_constant(k.profile, [&](auto profile) {
-          contract_panel<T, profile()>(out.a, own, panel, packed_b, gradient, static_cast<T>(amplitude));
-        });
+    with_real(dtype, [&]<class T>(T) {
+      with_constant(k.profile, [&](auto profile) {
+        contract_panel<T, profile()>(out.a, own, panel, packed_b, gradient, static_cast<T>(amplitude));
       });
-    }
+    });
   });
   const Tensor weights = shared.allocate({k.b.rows()}, dtype);
   map({}, weights, Formula::copy, {sums.weights});

@@ -1,22 +1,25 @@
-// OpenBLAS's gemm and trmm are fast at any size, but its solves and factorisations only at large ones. So
-// these recurse on halves, which turns nearly all their work into products (Gustavson, 1997).
+// OpenBLAS's gemm is fast at any size, but its triangular routines only at large ones. So these recurse on
+// halves, which turns nearly all their work into gemm.
 #include <cmath>
+#include <utility>
 
 #include <tapegp/cpu/blas.hpp>
 #include <tapegp/cpu/linalg.hpp>
-#include <tapegp/cpu/substitution.hpp>
+#include <tapegp/cpu/map.hpp>
+#include <tapegp/cpu/small_triangle.hpp>
 #include <tapegp/engine/factor_inverse.hpp>
 
 namespace tapegp::cpu {
 namespace {
 
 constexpr Index grain = Quarters::grain;
-static_assert(grain == substitution_size);
+static_assert(grain == small_triangle_size);
 constexpr Index leaf_size = 32;
 
 Output onto(const Tensor& tensor) { return {tensor, true}; }
 
-/// The lower triangle of the columns `cols` of a square product.
+/// The part of a product in those rows and columns, whose first row and column are the same, below its
+/// diagonal.
 void lower_product(const Output& out, const Tensor& a, const Tensor& b, double scale, Range rows,
                    Range cols) {
   const auto product = [&](Range r, Range c) {
@@ -31,23 +34,38 @@ void lower_product(const Output& out, const Tensor& a, const Tensor& b, double s
   lower_product(out, a, b, scale, right, right);
 }
 
-void solve(const Tensor& b, const Triangular& t) {
+/// With t's blocks in the order that makes it upper triangular, b t = [b₁ t₁₁, b₁ t₁₂ + b₂ t₂₂].
+void apply_triangle(TriangleOp op, const Tensor& b, const Triangular& t) {
   constexpr Index cached = 128;
   if (b.cols() <= cached && b.rows() > cached) {
-    for (Index i = 0; i < b.rows(); i += cached) solve(b.row_range(i, std::min(cached, b.rows() - i)), t);
+    for (Index i = 0; i < b.rows(); i += cached)
+      apply_triangle(op, b.row_range(i, std::min(cached, b.rows() - i)), t);
     return;
   }
-  if (b.cols() <= substitution_size) return substitute(b, t);
+  if (b.cols() <= small_triangle_size) return apply_small_triangle(op, b, t);
   const Quarters q(t.matrix);
-  const Tensor b1 = b.col_range(0, q.top);
-  const Tensor b2 = b.col_range(q.top, q.bottom);
-  solve(t.lower ? b2 : b1, {t.lower ? q.a22 : q.a11, t.lower});
-  blas::gemm(onto(t.lower ? b1 : b2), t.lower ? b2 : b1, t.lower ? q.a21 : q.a12, -1);
-  solve(t.lower ? b1 : b2, {t.lower ? q.a11 : q.a22, t.lower});
+  std::pair first{b.col_range(0, q.top), q.a11};
+  std::pair second{b.col_range(q.top, q.bottom), q.a22};
+  if (t.lower) std::swap(first, second);
+  const auto recurse = [&](const std::pair<Tensor, Tensor>& half) {
+    apply_triangle(op, half.first, {half.second, t.lower});
+  };
+  const bool solving = op == TriangleOp::solve;
+  recurse(solving ? first : second);
+  blas::gemm(onto(second.first), first.first, t.lower ? q.a21 : q.a12, solving ? -1 : 1);
+  recurse(solving ? second : first);
+}
+
+/// A triangle acts on each row of b alone, so threads take strips of rows.
+template <class Work>
+void for_each_strip(Team team, const Tensor& b, const Work& work) {
+  team.for_flops(b.size() * b.cols()).for_each_range(b.rows(), grain, [&](Range r) {
+    work(b.row_range(r.first, r.count));
+  });
 }
 
 struct InverseAlgebra {
-  static constexpr Index leaf_size = 32;
+  static constexpr Index leaf_size = grain;
   Team team;
 
   static void invert_leaf(const Tensor& l) { blas::trtri(l); }
@@ -91,16 +109,15 @@ void gemm(Team team, const Output& out, const Tensor& a, const Tensor& b, double
 }
 
 void trmm(Team team, const Tensor& b, const Triangular& t, double scale) {
-  team.for_flops(b.size() * b.cols()).for_each_range(b.rows(), grain, [&](Range r) {
-    blas::trmm(b.row_range(r.first, r.count), t, scale);
+  for_each_strip(team, b, [&](const Tensor& rows) {
+    apply_triangle(TriangleOp::multiply, rows, t);
+    if (scale != 1) map({}, rows, Formula::multiply, {rows, scale});
   });
 }
 
 void trsm(Team team, const Tensor& b, const Triangular& t) {
   if (b.rows() == 1) return blas::trsv(b, t);
-  team.for_flops(b.size() * b.cols()).for_each_range(b.rows(), grain, [&](Range r) {
-    solve(b.row_range(r.first, r.count), t);
-  });
+  for_each_strip(team, b, [&](const Tensor& rows) { apply_triangle(TriangleOp::solve, rows, t); });
 }
 
 bool potrf(Team team, const Tensor& a) {

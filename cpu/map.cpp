@@ -117,19 +117,21 @@ void run_block(const Plan<T>& plan, Range rows, Range cols, Range batch) {
   });
 }
 
-/// Threads take slices along an axis that is not summed over, so that no two write one entry.
+/// Threads take slices along an axis that is not summed over, so that no two write one entry. They take rows
+/// where those are long, as in the products before and after, so that each finds its data in its own cache.
 template <class T>
 void run(Team team, const Plan<T>& plan) {
   const Range rows{0, plan.domain.rows};
   const Range cols{0, plan.domain.cols};
   const Range batch{0, plan.domain.batch};
   const Strides out = plan.out.strides;
+  const bool long_rows = out.row == 1 && plan.part == Part::all && rows.count >= 128 * team.threads;
   if (out.batch != 0) {
     team.for_each_range(batch.count, 1, [&](Range slice) { run_block(plan, rows, cols, slice); });
-  } else if (out.col != 0) {
+  } else if (out.col != 0 && !long_rows) {
     team.for_each_range(cols.count, 1, [&](Range slice) { run_block(plan, rows, slice, batch); });
   } else if (out.row != 0) {
-    team.for_each_range(rows.count, 64, [&](Range slice) { run_block(plan, slice, cols, batch); });
+    team.for_each_range(rows.count, 16, [&](Range slice) { run_block(plan, slice, cols, batch); });
   } else {
     run_block(plan, rows, cols, batch);
   }

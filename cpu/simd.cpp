@@ -10,7 +10,17 @@ namespace {
 
 constexpr std::array<std::string_view, 3> names{"plain", "avx2", "avx512"};
 
-InstructionSet best_supported() {
+InstructionSet choose() {
+  const char* limit = std::getenv("TAPEGP_SIMD");
+  if (limit == nullptr) return supported_instructions();
+  const auto* found = std::ranges::find(names, limit);
+  require<OptionError>(found != names.end(), "TAPEGP_SIMD is '{}'; choose plain, avx2 or avx512", limit);
+  return std::min(supported_instructions(), static_cast<InstructionSet>(found - names.begin()));
+}
+
+}  // namespace
+
+InstructionSet supported_instructions() {
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
       __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw")) {
@@ -20,16 +30,6 @@ InstructionSet best_supported() {
 #endif
   return InstructionSet::plain;
 }
-
-InstructionSet choose() {
-  const char* limit = std::getenv("TAPEGP_SIMD");
-  if (limit == nullptr) return best_supported();
-  const auto* found = std::ranges::find(names, limit);
-  require<OptionError>(found != names.end(), "TAPEGP_SIMD is '{}'; choose plain, avx2 or avx512", limit);
-  return std::min(best_supported(), static_cast<InstructionSet>(found - names.begin()));
-}
-
-}  // namespace
 
 InstructionSet instruction_set() {
   static const InstructionSet chosen = choose();

@@ -31,6 +31,7 @@ namespace tapegp::cpu {
 
 enum class InstructionSet : std::uint8_t { plain, avx2, avx512 };
 
+InstructionSet supported_instructions();
 /// The best that the processor has, or a lesser one if the environment variable TAPEGP_SIMD names it.
 InstructionSet instruction_set();
 std::string_view name_of(InstructionSet set);

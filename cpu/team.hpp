@@ -38,7 +38,7 @@ struct Team {
 
   /// As many of the threads as that much work repays. An element-wise operation costs about 16 flops.
   [[nodiscard]] Team for_flops(Index flops) const {
-    constexpr Index flops_per_thread = 250'000;
+    constexpr Index flops_per_thread = 125'000;
     return {std::clamp<Index>(flops / flops_per_thread, 1, threads)};
   }
 

@@ -18,6 +18,22 @@ cublasOperation_t operation(bool transpose) { return transpose ? CUBLAS_OP_T : C
 cublasFillMode_t triangle(bool lower) { return lower ? CUBLAS_FILL_MODE_LOWER : CUBLAS_FILL_MODE_UPPER; }
 cublasSideMode_t side(bool left) { return left ? CUBLAS_SIDE_LEFT : CUBLAS_SIDE_RIGHT; }
 
+/// b ← b t, or b ← b t⁻¹, in the terms of trmm and trsm. If b is stored transposed, that is bᵀ ← tᵀ bᵀ.
+struct BlasTriangularCall {
+  BlasTriangularCall(const Tensor& right_hand_side, const Triangular& triangular)
+      : b(right_hand_side),
+        t(triangular.matrix),
+        left(b.transposed),
+        lower(triangular.lower != t.transposed),
+        transpose(t.transposed != b.transposed) {}
+
+  BlasMatrix b;
+  BlasMatrix t;
+  bool left;
+  bool lower;
+  bool transpose;
+};
+
 /// The batched routines are made for small matrices. A few large ones each fill the GPU by themselves.
 bool one_by_one(Index batch, Index size) { return batch == 1 || (batch <= 8 && size >= 64) || size >= 2048; }
 bool factorise_one_by_one(Index batch, Index size) { return batch == 1 || size >= 1024 * batch; }

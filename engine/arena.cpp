@@ -39,6 +39,14 @@ Tensor Arena::allocate(Shape shape, DType dtype) {
   return {data, dtype, shape};
 }
 
+Tensor Arena::allocate_padded(Shape shape, DType dtype) {
+  if (shape.cols <= 1 || shape.rows < 64) return allocate(shape, dtype);
+  const Index line = 64 / size_of(dtype);
+  const Index lines = ceil_div(shape.rows, line);
+  return allocate({(lines % 16 == 0 ? lines + 1 : lines) * line, shape.cols, shape.batch}, dtype)
+      .row_range(0, shape.rows);
+}
+
 Tensor Arena::zeros(Shape shape, DType dtype) {
   const Tensor tensor = allocate(shape, dtype);
   // An integer zero has the bits of a double one.

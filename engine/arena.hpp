@@ -34,6 +34,9 @@ class Arena {
 
   /// A dense tensor with unspecified contents.
   Tensor allocate(Shape shape, DType dtype);
+  /// A column-major tensor whose columns start on cache lines, and are not a large power of two apart, which
+  /// would make them compete for the same few lines.
+  Tensor allocate_padded(Shape shape, DType dtype);
   Tensor zeros(Shape shape, DType dtype);
   /// A tensor of the given values: column by column, then matrix by matrix.
   Tensor copy_of(std::span<const double> values, Shape shape, DType dtype);

@@ -43,7 +43,7 @@ struct Covariance {
   Part part = Part::all;  ///< with `lower`, the entries above the diagonal are 0
 };
 
-/// Gradients with respect to a Covariance's inputs: dense, and one for each matrix of the batch.
+/// Gradients with respect to a Covariance's inputs: column-major, and one for each matrix of the batch.
 struct CovarianceGradient {
   Tensor amplitude;
   Tensor a;

@@ -30,12 +30,4 @@ BlasMatrix::BlasMatrix(const Tensor& tensor)
   leading = std::max({1, rows, cols > 1 ? blas_int(stored.strides().col) : 0});
 }
 
-// If b is stored transposed, the call works on the transposed equation, bᵀ ← tᵀ bᵀ.
-BlasTriangularCall::BlasTriangularCall(const Tensor& right_hand_side, const Triangular& triangular)
-    : b(right_hand_side),
-      t(triangular.matrix),
-      left(b.transposed),
-      lower(triangular.lower != t.transposed),
-      transpose(t.transposed != b.transposed) {}
-
 }  // namespace tapegp

@@ -52,15 +52,4 @@ struct BlasProduct {
   int inner;
 };
 
-/// b ← b t, or b ← b t⁻¹, in the terms of BLAS's trmm and trsm.
-struct BlasTriangularCall {
-  BlasTriangularCall(const Tensor& right_hand_side, const Triangular& triangular);
-
-  BlasMatrix b;
-  BlasMatrix t;
-  bool left;
-  bool lower;
-  bool transpose;
-};
-
 }  // namespace tapegp

@@ -87,7 +87,7 @@ struct Model::State {
                               lower(root ? tape.constant(root) : Var())};
     const Tensor queries = tape.arena().copy_of(standardise(x, inputs), {x.rows, x.cols}, tape.dtype());
     const Marginals f = regressor.predict(posterior, tape.constant(queries));
-    const Tensor both = tape.allocate({x.rows, 2});
+    const Tensor both = tape.arena().allocate({x.rows, 2}, tape.dtype());
     backend.map(both.col_range(0, 1), Formula::copy, {f.mean.value()});
     backend.map(both.col_range(1, 1), Formula::relu, {f.variance.value()});  // rounding can take it below 0
     return read(backend, both);

@@ -5,6 +5,7 @@ import math
 import os
 import pty
 import random
+import re
 import subprocess
 import sys
 import tempfile
@@ -166,6 +167,13 @@ class Command(unittest.TestCase):
         text = self.call("info", env=os.environ | {"OMP_NUM_THREADS": "3"}).stdout
         for expected in ("tapegp 0.", "BLAS kernel: ", "threads: 3", "GPU"):
             self.assertIn(expected, text)
+
+    @unittest.skipUnless("avx2" in Path("/proc/cpuinfo").read_text(), "this processor has no AVX2")
+    def test_info_names_the_cure_for_a_slow_blas_kernel(self):
+        text = self.call("info", env=os.environ | {"OPENBLAS_CORETYPE": "Prescott"}).stdout
+        cure = re.search(r"products are slow; set OPENBLAS_CORETYPE=(\w+)", text)
+        self.assertIsNotNone(cure, text)
+        self.assertNotIn("slow", self.call("info", env=os.environ | {"OPENBLAS_CORETYPE": cure[1]}).stdout)
 
 
 if __name__ == "__main__":
