@@ -109,7 +109,7 @@ def compare(work: Work, dtype: str, peers: list[str], rounds: int, folder: Path)
     ms = statistics.median(ours)
     peer_times = {peer: statistics.median(times) for peer, times in theirs.items()}
     ratio = min(peer_times.values()) / ms
-    floor = work.flops() / statistics.median(rates)
+    floor = work.flops() / max(rates)
     cells = [
         work.label() + (f", on {work.peer_options['splits']}" if study else ""),
         dtype,

@@ -114,7 +114,7 @@ class CpuBackend final : public Backend {
   void for_each_chunk(Index rows, Index row_bytes, Index shared_bytes, const ChunkWork& work) override {
     constexpr Index cache_bytes = Index{1} << 20;
     constexpr Index most_bytes = Index{64} << 20;
-    const Index budget = std::clamp(shared_bytes, cache_bytes, most_bytes / team_.threads);
+    const Index budget = std::clamp(shared_bytes / 4, cache_bytes, most_bytes / team_.threads);
     const Index most_rows = round_up(ceil_div(budget, row_bytes), 64);
     const Index chunks = ceil_div(rows, most_rows);
     if (chunks <= 1) return work(*this, 0, rows);

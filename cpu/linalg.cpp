@@ -35,32 +35,35 @@ void lower_product(const Output& out, const Tensor& a, const Tensor& b, double s
 }
 
 /// With t's blocks in the order that makes it upper triangular, b t = [b₁ t₁₁, b₁ t₁₂ + b₂ t₂₂].
-void apply_triangle(TriangleOp op, const Tensor& b, const Triangular& t) {
+void apply_triangle(Team team, TriangleOp op, const Tensor& b, const Triangular& t) {
   constexpr Index cached = 128;
   if (b.cols() <= cached && b.rows() > cached) {
     for (Index i = 0; i < b.rows(); i += cached)
-      apply_triangle(op, b.row_range(i, std::min(cached, b.rows() - i)), t);
+      apply_triangle(team, op, b.row_range(i, std::min(cached, b.rows() - i)), t);
     return;
   }
+  if (op == TriangleOp::solve && b.rows() == 1 && b.cols() <= cached) return blas::trsv(b, t);
   if (b.cols() <= small_triangle_size) return apply_small_triangle(op, b, t);
   const Quarters q(t.matrix);
   std::pair first{b.col_range(0, q.top), q.a11};
   std::pair second{b.col_range(q.top, q.bottom), q.a22};
   if (t.lower) std::swap(first, second);
   const auto recurse = [&](const std::pair<Tensor, Tensor>& half) {
-    apply_triangle(op, half.first, {half.second, t.lower});
+    apply_triangle(team, op, half.first, {half.second, t.lower});
   };
   const bool solving = op == TriangleOp::solve;
   recurse(solving ? first : second);
-  blas::gemm(onto(second.first), first.first, t.lower ? q.a21 : q.a12, solving ? -1 : 1);
+  gemm(team, onto(second.first), first.first, t.lower ? q.a21 : q.a12, solving ? -1 : 1);
   recurse(solving ? second : first);
 }
 
-/// A triangle acts on each row of b alone, so threads take strips of rows.
+/// A triangle acts on each row of b alone, so threads take strips of rows. With few rows the cost is in
+/// reading the triangle, so they share each product instead.
 template <class Work>
 void for_each_strip(Team team, const Tensor& b, const Work& work) {
+  if (b.rows() < 2 * grain * team.threads) return work(team, b);
   team.for_flops(b.size() * b.cols()).for_each_range(b.rows(), grain, [&](Range r) {
-    work(b.row_range(r.first, r.count));
+    work(Team{}, b.row_range(r.first, r.count));
   });
 }
 
@@ -109,15 +112,15 @@ void gemm(Team team, const Output& out, const Tensor& a, const Tensor& b, double
 }
 
 void trmm(Team team, const Tensor& b, const Triangular& t, double scale) {
-  for_each_strip(team, b, [&](const Tensor& rows) {
-    apply_triangle(TriangleOp::multiply, rows, t);
+  for_each_strip(team, b, [&](Team own, const Tensor& rows) {
+    apply_triangle(own, TriangleOp::multiply, rows, t);
     if (scale != 1) map({}, rows, Formula::multiply, {rows, scale});
   });
 }
 
 void trsm(Team team, const Tensor& b, const Triangular& t) {
-  if (b.rows() == 1) return blas::trsv(b, t);
-  for_each_strip(team, b, [&](const Tensor& rows) { apply_triangle(TriangleOp::solve, rows, t); });
+  for_each_strip(team, b,
+                 [&](Team own, const Tensor& rows) { apply_triangle(own, TriangleOp::solve, rows, t); });
 }
 
 bool potrf(Team team, const Tensor& a) {
