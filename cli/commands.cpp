@@ -24,11 +24,14 @@ void report_unused(const Study& study, const std::vector<std::string>& inputs) {
     fmt::print(stderr, "Not used, being constant in the training rows: {}.\n", fmt::join(unused, ", "));
 }
 
-}  // namespace
-
-void study(StudyArguments arguments) {
-  require_alpha(arguments.study.alpha);
-  validate(arguments.model.training);
+template <class AnyTable, class... Rows>
+void study_table(StudyArguments arguments, const AnyTable& table, Index training_rows, const Rows&... rows) {
+  // Steps on so few rows are too small to share among threads, so each thread takes whole runs.
+  constexpr Index few_rows = 256;
+  if (training_rows <= few_rows) {
+    arguments.study.runs_at_once = open_backend(arguments.model.device, arguments.model.threads).threads();
+    arguments.model.threads = 1;
+  }
   ProgressBar bar(arguments.models.size() * arguments.study.seeds.size());
   arguments.study.on_start = [&](const std::string& model, std::uint64_t seed) {
     bar.start(fmt::format("{}, seed {}", model, seed));
@@ -43,19 +46,24 @@ void study(StudyArguments arguments) {
     candidates.push_back(candidate(arguments.model));
   }
 
-  const auto run_on = [&](const auto& table, const auto&... rows) {
-    report_columns(table.input_names, table.target_name);
-    const Study result = run_study(rows..., candidates, arguments.study);
-    bar.clear();
-    report_unused(result, table.input_names);
-    fmt::print("{}", arguments.json ? format_json(result) : format_table(result));
-  };
+  report_columns(table.input_names, table.target_name);
+  const Study result = run_study(rows..., candidates, arguments.study);
+  bar.clear();
+  report_unused(result, table.input_names);
+  fmt::print("{}", arguments.json ? format_json(result) : format_table(result));
+}
+
+}  // namespace
+
+void study(const StudyArguments& arguments) {
+  require_alpha(arguments.study.alpha);
+  validate(arguments.model.training);
   if (arguments.splits.empty()) {
     const Table table = read_table(arguments.data, arguments.table);
-    run_on(table, table.rows.x(), table.rows.y);
+    study_table(arguments, table, table.rows.rows() * 3 / 5, table.rows.x(), table.rows.y);
   } else {
     const SplitTable table = read_splits(arguments.splits, arguments.table);
-    run_on(table, table.split);
+    study_table(arguments, table, table.split.train.rows(), table.split);
   }
 }
 

@@ -15,7 +15,7 @@ struct StudyArguments {
   StudyOptions study;
 };
 
-void study(StudyArguments arguments);
+void study(const StudyArguments& arguments);
 void info();
 
 }  // namespace tapegp::cli

@@ -5,13 +5,16 @@
 
 #include <chrono>
 #include <cstdio>
+#include <mutex>
 #include <string>
+#include <thread>
 
 #include <tapegp/models/training.hpp>
 
 namespace tapegp::cli {
 
-/// One line on stderr for a series of training runs. It draws only on a terminal.
+/// One line on stderr for a series of training runs. It draws only on a terminal. Of runs that go on at once,
+/// it shows the latest.
 class ProgressBar {
  public:
   explicit ProgressBar(std::size_t runs) : runs_(static_cast<double>(runs)) {}
@@ -20,14 +23,18 @@ class ProgressBar {
   ~ProgressBar() { clear(); }
 
   void start(std::string label) {
+    const std::scoped_lock lock(mutex_);
+    shown_ = std::this_thread::get_id();
     label_ = std::move(label);
     ++started_;
   }
 
   void show(const Progress& progress) {
     constexpr int width = 20;
+    const std::scoped_lock lock(mutex_);
     const auto now = std::chrono::steady_clock::now();
-    if (!terminal_ || now - drawn_ < std::chrono::milliseconds(50)) return;
+    if (!terminal_ || shown_ != std::this_thread::get_id() || now - drawn_ < std::chrono::milliseconds(50))
+      return;
     drawn_ = now;
     const double done = (started_ - 1 + static_cast<double>(progress.epoch) / progress.epochs) / runs_;
     fmt::print(stderr, "\r[{:<{}}] {:3.0f}%  {}, epoch {}, loss {:.3f}\033[K",
@@ -41,6 +48,8 @@ class ProgressBar {
 
  private:
   bool terminal_ = isatty(STDERR_FILENO) == 1;
+  std::mutex mutex_;
+  std::thread::id shown_;
   double runs_;
   double started_ = 0;
   std::string label_;

@@ -1,4 +1,6 @@
+#include <atomic>
 #include <chrono>
+#include <future>
 #include <set>
 
 #include <tapegp/conformal/study.hpp>
@@ -63,11 +65,20 @@ Study run_all(const std::function<Split(std::uint64_t)>& split_for, const std::v
     require<OptionError>(candidate.train != nullptr, "the model '{}' has no train function", candidate.name);
     if (candidate.check) candidate.check(split_for(options.seeds[0]).train);
   }
-  Study study{options.alpha, options.score};
-  for (const Candidate& candidate : candidates) {
-    for (const std::uint64_t seed : options.seeds)
-      study.runs.push_back(run_once(split_for(seed), candidate, seed, options));
-  }
+  const std::size_t count = candidates.size() * seeds.size();
+  Study study{options.alpha, options.score, std::vector<StudyRun>(count)};
+  std::atomic<std::size_t> next = 0;
+  const auto take_runs = [&] {
+    for (std::size_t i = next++; i < count; i = next++) {
+      const std::uint64_t seed = options.seeds[i % seeds.size()];
+      study.runs[i] = run_once(split_for(seed), candidates[i / seeds.size()], seed, options);
+    }
+  };
+  std::vector<std::future<void>> helpers;
+  while (std::ssize(helpers) + 1 < options.runs_at_once && helpers.size() + 1 < count)
+    helpers.push_back(std::async(std::launch::async, take_runs));
+  take_runs();
+  for (auto& helper : helpers) helper.get();
   return study;
 }
 

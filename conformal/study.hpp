@@ -53,6 +53,7 @@ struct StudyOptions {
   std::vector<std::uint64_t> seeds = {42, 43, 44, 45, 46};
   double alpha = 0.1;
   Score score = Score::normalized;
+  int runs_at_once = 1;  ///< above 1, candidates and callbacks are called from that many threads
   std::function<void(const std::string& model, std::uint64_t seed)> on_start;  ///< called before each run
 };
 

@@ -107,6 +107,8 @@ class CpuBackend final : public Backend {
     });
   }
 
+  [[nodiscard]] int threads() const override { return static_cast<int>(team_.threads); }
+
   std::function<void()> capture(const std::function<void()>& /*step*/) override { return {}; }
 
   // Each thread takes whole chunks through all their ops. A chunk should stay in the thread's cache, unless

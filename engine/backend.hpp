@@ -125,6 +125,9 @@ class Backend {
 
   // Scheduling.
 
+  /// How many of the host's threads a call may keep busy.
+  [[nodiscard]] virtual int threads() const { return 1; }
+
   /// Records the calls that `step` makes, without running them, and returns a function that runs them
   /// again and again. Returns an empty function if the device has no such thing, and throws DeviceError if it
   /// refuses.

@@ -109,6 +109,7 @@ class Command(unittest.TestCase):
         ]:
             self.assertEqual(self.runs(self.file(text), *QUICK, *options), plain, text[:40])
         self.assertEqual(self.runs("-", *QUICK, input=as_csv(ROWS)), plain)
+        self.assertEqual(self.runs(self.file(as_csv(ROWS)), *QUICK, "--threads=1"), plain)
 
     def test_splits(self):
         for seed, (name, count) in enumerate([("train", 40), ("calibration", 15), ("test", 7)]):
@@ -158,7 +159,10 @@ class Command(unittest.TestCase):
         ours, theirs = pty.openpty()
         self.addCleanup(os.close, ours)
         subprocess.run(
-            [TAPEGP, "study", self.file(as_csv(ROWS)), *QUICK], stdout=subprocess.DEVNULL, stderr=theirs, check=True
+            [TAPEGP, "study", self.file(as_csv(ROWS)), *QUICK, "--threads=1"],
+            stdout=subprocess.DEVNULL,
+            stderr=theirs,
+            check=True,
         )
         os.close(theirs)
         self.assertIn(b"ne-gp, seed 1, epoch 1", os.read(ours, 4096))

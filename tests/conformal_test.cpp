@@ -197,8 +197,8 @@ TEST_SUITE("conformal") {
 
   TEST_CASE("a study takes anyone's model") {
     const Dataset data = smooth_data(200);
-    const Study study =
-        run_study(data.x(), data.y, {candidate(quick(ModelKind::gp)), baseline()}, {.seeds = {1, 2}});
+    const Study study = run_study(data.x(), data.y, {candidate(quick(ModelKind::gp)), baseline()},
+                                  {.seeds = {1, 2}, .runs_at_once = 3});
     REQUIRE(study.runs.size() == 4);
     CHECK(study.runs[3].model == "baseline");
     CHECK(study.runs[3].seed == 2);

@@ -13,7 +13,7 @@ namespace tapegp::testing {
 namespace {
 
 struct Emulated {
-  Emulated() = default;
+  Emulated() { REQUIRE_MESSAGE(device() == Device::cuda, "set TAPEGP_TEST_DEVICE=cuda"); }
   Emulated(const Emulated&) = delete;
   Emulated& operator=(const Emulated&) = delete;
   ~Emulated() { standin::reset(); }
