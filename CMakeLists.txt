@@ -34,8 +34,11 @@ endforeach()
 file(GLOB cpu_sources CONFIGURE_DEPENDS cpu/*.cpp)
 file(GLOB core_sources CONFIGURE_DEPENDS engine/*.cpp autodiff/*.cpp models/*.cpp conformal/*.cpp io/*.cpp)
 # What loops need to vectorise. Unlike -ffast-math, these keep NaN and infinity.
-set_source_files_properties(${cpu_sources} PROPERTIES COMPILE_OPTIONS
-  "-fno-math-errno;-fno-trapping-math;-ffp-contract=fast")
+set(vector_options -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=fast)
+if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
+  list(APPEND vector_options -fveclib=libmvec -Wno-unknown-pragmas -Wno-pass-failed)
+endif()
+set_source_files_properties(${cpu_sources} PROPERTIES COMPILE_OPTIONS "${vector_options}")
 
 add_library(tapegp_core OBJECT ${core_sources} ${cpu_sources})
 target_compile_features(tapegp_core PRIVATE cxx_std_20)
@@ -64,6 +67,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set_target_properties(tapegp_command PROPERTIES OUTPUT_NAME tapegp)
   target_compile_definitions(tapegp_command PRIVATE TAPEGP_VERSION="${PROJECT_VERSION}")
   target_link_libraries(tapegp_command PRIVATE tapegp::tapegp CLI11::CLI11 fmt::fmt)
+  include(cmake/packaging.cmake)
 endif()
 
 if(TAPEGP_DEVELOP)

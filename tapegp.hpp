@@ -7,3 +7,4 @@
 #include <tapegp/engine/error.hpp>
 #include <tapegp/io/study_report.hpp>
 #include <tapegp/io/table.hpp>
+#include <tapegp/models/kernel_parser.hpp>

@@ -74,6 +74,7 @@ Var square(Var x) { return unary(Formula::square, Formula::square_adjoint, x); }
 Var sqrt(Var x) { return unary(Formula::sqrt, Formula::sqrt_adjoint, x); }
 Var exp(Var x) { return unary(Formula::exp, Formula::exp_adjoint, x); }
 Var log(Var x) { return unary(Formula::log, Formula::divide, x); }
+Var log1p(Var x) { return unary(Formula::log1p, Formula::log1p_adjoint, x); }
 Var sin(Var x) { return unary(Formula::sin, Formula::sin_adjoint, x); }
 Var cos(Var x) { return unary(Formula::cos, Formula::cos_adjoint, x); }
 Var tanh(Var x) { return unary(Formula::tanh, Formula::tanh_adjoint, x); }

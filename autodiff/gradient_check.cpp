@@ -7,17 +7,17 @@
 namespace tapegp {
 namespace {
 
-double central_difference(Parameters& parameters, Parameter entry, double step,
+double central_difference(Backend& backend, const Tensor& entry, double step,
                           const std::function<double()>& loss) {
-  const std::vector<double> original = parameters.get(entry);
+  const std::vector<double> original = read(backend, entry);
   const auto loss_at = [&](double value) {
-    parameters.set(entry, {&value, 1});
+    write(backend, entry, {&value, 1});
     try {
       const double result = loss();
-      parameters.set(entry, original);
+      write(backend, entry, original);
       return result;
     } catch (...) {
-      parameters.set(entry, original);
+      write(backend, entry, original);
       throw;
     }
   };
@@ -46,13 +46,14 @@ GradientCheck check_gradient(Parameters& parameters, const std::function<Var(Tap
   GradientCheck check;
   std::vector<std::string> names;
   double largest = std::numeric_limits<double>::min();
-  for (const auto& [name, parameter] : parameters.entries()) {
-    const std::vector<double> gradient = parameters.get_gradient(parameter);
+  for (const Parameters::Entry& entry : parameters.entries()) {
+    const std::vector<double> gradient = parameters.get_gradient(entry.parameter);
     check.analytic.insert(check.analytic.end(), gradient.begin(), gradient.end());
-    for (Index i = 0; i < parameter.shape.size(); ++i) {
-      names.push_back(fmt::format("{}[{}]", name, i));
-      check.numeric.push_back(central_difference(parameters, {parameter.owner, parameter.offset + i},
-                                                 options.step, [&] { return evaluate().item(); }));
+    for (Index i = 0; i < entry.shape.size(); ++i) {
+      names.push_back(fmt::format("{}[{}]", entry.name, i));
+      const Tensor stored = parameters.values().row_range(entry.offset + i, 1);
+      check.numeric.push_back(
+          central_difference(tape.backend(), stored, options.step, [&] { return evaluate().item(); }));
       largest = std::max(largest, std::abs(check.numeric.back()));
     }
   }

@@ -27,6 +27,7 @@ Var square(Var x);
 Var sqrt(Var x);
 Var exp(Var x);
 Var log(Var x);
+Var log1p(Var x);
 Var sin(Var x);
 Var cos(Var x);
 Var tanh(Var x);
@@ -50,6 +51,10 @@ Var transpose(Var x);
 /// The diagonal of a square matrix, as a column.
 Var diagonal(Var x);
 Var block(Var x, Index row, Index col, Index rows, Index cols);
+/// b under a. The narrower is padded with zeros on its right.
+Var stacked(Var a, Var b);
+/// b to the right of a. The shorter is padded with zeros below.
+Var side_by_side(Var a, Var b);
 /// x with zeros above the diagonal.
 Var tril(Var x);
 /// k + diag(d), for a single number or a column d.

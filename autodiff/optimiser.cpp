@@ -3,9 +3,9 @@
 
 namespace tapegp {
 
-Optimiser::Optimiser(Parameters& parameters, Method method, double learning_rate)
+Optimiser::Optimiser(Parameters& parameters, Rule rule, double learning_rate)
     : parameters_(parameters),
-      method_(method),
+      rule_(rule),
       arena_(parameters.backend()),
       learning_rate_(arena_.allocate({}, parameters.dtype())),
       state_(arena_.zeros({2 * parameters.values().size() + 1}, parameters.dtype())),
@@ -25,14 +25,16 @@ void Optimiser::update() {
   const Tensor values = parameters_.values();
   const Index n = values.size();
   require(n == saved_values_.size(), "parameters were added after their optimiser was made");
-  if (method_ == Method::sgd) {
-    return backend.map(values, Formula::descend,
-                       {values, learning_rate_, parameters_.paces(), parameters_.gradients()});
+  if (rule_ == Rule::sgd) {
+    backend.map(values, Formula::descend,
+                {values, learning_rate_, parameters_.paces(), parameters_.gradients()});
+  } else {
+    const Tensor steps_done = state_.row_range(2 * n, 1);
+    backend.adam({values, parameters_.gradients(), parameters_.paces(), state_.row_range(0, n),
+                  state_.row_range(n, n), learning_rate_, steps_done});
+    backend.map({steps_done, true}, Formula::copy, {1.0});
   }
-  const Tensor steps_done = state_.row_range(2 * n, 1);
-  backend.adam({values, parameters_.gradients(), parameters_.paces(), state_.row_range(0, n),
-                state_.row_range(n, n), learning_rate_, steps_done});
-  backend.map({steps_done, true}, Formula::copy, {1.0});
+  parameters_.move_within_bounds();
 }
 
 void Optimiser::save() {

@@ -7,12 +7,14 @@ namespace tapegp {
 /// Moves parameters along their gradients. All its state is on the device, so an update can be replayed.
 class Optimiser {
  public:
-  enum class Method : std::uint8_t { adam, sgd };
+  enum class Rule : std::uint8_t { adam, sgd };
 
   /// The parameters must outlive it.
-  Optimiser(Parameters& parameters, Method method, double learning_rate);
+  Optimiser(Parameters& parameters, Rule rule, double learning_rate);
 
   void set_learning_rate(double rate);
+  [[nodiscard]] Tensor learning_rate() const { return learning_rate_; }
+  /// Keeps parameters within their bounds.
   void update();
 
   /// Remembers the parameters and the optimiser's own state, for `restore` to go back to.
@@ -21,7 +23,7 @@ class Optimiser {
 
  private:
   Parameters& parameters_;
-  Method method_;
+  Rule rule_;
   Arena arena_;
   Tensor learning_rate_;
   Tensor state_;  ///< Adam's means, variances and step count, end to end

@@ -22,7 +22,27 @@ Var part(Var x, const View& view) {
   });
 }
 
+/// a in the top left corner, b from (row, col), and zeros elsewhere.
+Var joined(Var a, Var b, Index row, Index col) {
+  Tape& tape = a.tape();
+  const Shape shape{std::max(a.rows(), row + b.rows()), std::max(a.cols(), col + b.cols()),
+                    broadcast({1, 1, a.shape().batch}, {1, 1, b.shape().batch}).batch};
+  const auto part_a = [=](const Tensor& t) { return t.block(0, 0, a.rows(), a.cols()); };
+  const auto part_b = [=](const Tensor& t) { return t.block(row, col, b.rows(), b.cols()); };
+  const bool gapless = a.rows() * a.cols() + b.rows() * b.cols() == shape.rows * shape.cols;
+  const Tensor y = gapless ? tape.allocate(shape) : tape.map(shape, Formula::copy, {0.0});
+  tape.backend().map(part_a(y), Formula::copy, {a.value()});
+  tape.backend().map(part_b(y), Formula::copy, {b.value()});
+  return tape.record(y, {a, b}, [=](const Tensor& g) {
+    a.add_gradient(Formula::copy, {part_a(g)});
+    b.add_gradient(Formula::copy, {part_b(g)});
+  });
+}
+
 }  // namespace
+
+Var stacked(Var a, Var b) { return joined(a, b, a.rows(), 0); }
+Var side_by_side(Var a, Var b) { return joined(a, b, 0, a.cols()); }
 
 Var transpose(Var x) {
   return x.tape().record(x.value().t(), {x}, [=](const Tensor& g) { x.give_gradient(g.t()); });

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <tapegp/autodiff/tape.hpp>
+#include <tapegp/autodiff/ops.hpp>
 #include <tapegp/engine/require.hpp>
 
 namespace tapegp {
@@ -76,11 +76,26 @@ Tape::Tape(const Parameters& parameters, Backend& backend, Mode mode, std::uint6
 }
 
 Var Tape::operator()(Parameter parameter) {
-  const Tensor value = parameters_.part_of(parameters_.values(), parameter);
-  if (mode_ == Mode::prediction) return constant(value);
-  return push({.value = value,
-               .gradient = parameters_.part_of(parameters_.gradients(), parameter),
-               .needs_gradient = true});
+  const Var stored = push({.value = parameters_.part_of(parameters_.values(), parameter),
+                           .gradient = parameters_.part_of(parameters_.gradients(), parameter),
+                           .needs_gradient = mode_ == Mode::training});
+  return parameters_.entry(parameter).options.positive ? exp(stored) : stored;
+}
+
+Var Tape::variable(const Tensor& value) {
+  const Var leaf = constant(value);
+  node(leaf).needs_gradient = true;
+  node(leaf).gradient = map(value.shape(), Formula::copy, {0.0});
+  return leaf;
+}
+
+Var Tape::gradient_of(Parameter parameter) {
+  return constant(parameters_.part_of(parameters_.gradients(), parameter));
+}
+
+Var Tape::gradient_of(Var variable) {
+  require(differentiated_ && node(variable).gradient, "gradient_of needs a variable, after backward()");
+  return constant(node(variable).gradient);
 }
 
 Var Tape::constant(const Tensor& value) {
@@ -96,12 +111,11 @@ Var Tape::constant(MatrixView values) {
 }
 
 void Tape::backward(Var loss) {
-  require(mode_ == Mode::training, "backward() needs a tape in training mode");
   require(node(loss).value.shape() == Shape{}, "the loss must be a single number, not {}; sum it",
           loss.shape());
   require(!differentiated_, "backward() runs once a step, as adjoints work in place; rewind the tape first");
   differentiated_ = true;
-  backend().map(parameters_.gradients(), Formula::copy, {0.0});
+  if (mode_ == Mode::training) backend().map(parameters_.gradients(), Formula::copy, {0.0});
   loss.add_gradient(Formula::copy, {1.0});
   for (std::size_t i = loss.index_ + 1; i-- > 0;) {
     // Moved out, in case the adjoint records ops of its own and the nodes move.

@@ -86,14 +86,20 @@ class Tape {
   ~Tape() = default;
 
   Var operator()(Parameter parameter);
+  /// Like a constant, but it gets a gradient, in either mode.
+  Var variable(const Tensor& value);
   /// Views the tensor, which must outlive the step.
   Var constant(const Tensor& value);
   Var constant(double value, Shape shape = {});
   /// Copies host data to the device.
   Var constant(MatrixView values);
 
-  /// Sets the parameters' gradients to those of a 1 x 1 `loss`. Once a step.
+  /// Sets the gradients of variables, and in training those of parameters, to those of a 1 x 1 `loss`. Once a
+  /// step.
   void backward(Var loss);
+  /// After `backward`, as constants. A parameter's is with respect to what is stored.
+  Var gradient_of(Parameter parameter);
+  Var gradient_of(Var variable);
   /// Starts the next step: forgets every Var, reuses their memory, and moves on to new random numbers.
   void rewind();
   /// Rewinds, clears `failure`, and goes to the random numbers of the given step.

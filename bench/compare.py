@@ -13,11 +13,18 @@ import time
 from pathlib import Path
 
 import article
-from workloads import APPROXIMATE, HEADLINE, PLAIN, STUDIES, WIDE, Work
+from workloads import APPROXIMATE, FITS, HEADLINE, PLAIN, STUDIES, WIDE, Work
 
 BENCH = Path(__file__).resolve().parent
 BUILD = BENCH.parent / "build"
-GROUPS = {"headline": HEADLINE, "approximate": APPROXIMATE, "plain": PLAIN, "studies": STUDIES, "wide": WIDE}
+GROUPS = {
+    "headline": HEADLINE,
+    "approximate": APPROXIMATE,
+    "plain": PLAIN,
+    "studies": STUDIES,
+    "fits": FITS,
+    "wide": WIDE,
+}
 
 
 def peer_python() -> str:
@@ -49,30 +56,30 @@ def peer_process(peer: str) -> subprocess.Popen[str]:
     return subprocess.Popen([peer_python(), BENCH / script, "-"], text=True, env=environment, **pipes)
 
 
-def ask(peer: str, job: str, options: dict[str, object]) -> float:
+def ask(peer: str, job: str, options: dict[str, object]) -> dict[str, float]:
     process = peer_process(peer)
     print(job, *(f"--{name}={value}" for name, value in options.items()), file=process.stdin, flush=True)
     answer = json.loads(process.stdout.readline() or sys.exit(f"{peer} failed."))
     time.sleep(0.3)  # until its threads stop spinning
-    return answer.get("ms") or 1e3 * answer["seconds"]
+    return answer if "ms" in answer else answer | {"ms": 1e3 * answer["seconds"]}
 
 
-def peer_ms(peer: str, work: Work, dtype: str, splits: Path) -> float:
+def time_peer(peer: str, work: Work, dtype: str, splits: Path | None) -> dict[str, float]:
     """The best over the settings that can help a peer: one thread for small work, and longer chunks of queries."""
-    options = work.sizes | work.peer_options | {"seconds": 0.5}
+    options = work.sizes | work.peer_options | {"seconds": 0.5} | ({"splits": splits} if splits else {})
     job = "cholesky" if work.job == "call" else work.job
     if peer != "GPyTorch":
         options["library"] = peer.lower().replace("scikit-", "sk")
     else:
         options |= {"dtype": dtype} | ({} if work.job == "call" else {"model": work.model})
     if work.job == "study":
-        options |= {"splits": splits, "patience": work.sizes["epochs"]}
-    times = [ask(peer, job, options)]
-    if times[0] < 100 or work.job == "study":
-        times.append(ask(peer, job, options | {"threads": 1}))
+        options["patience"] = work.sizes["epochs"]
+    answers = [ask(peer, job, options)]
+    if answers[0]["ms"] < 100 or splits:
+        answers.append(ask(peer, job, options | {"threads": 1}))
     if work.sizes.get("queries", 0) > 1024:
-        times.append(ask(peer, job, options | {"chunk": 4096}))
-    return min(times)
+        answers.append(ask(peer, job, options | {"chunk": 4096}))
+    return min(answers, key=lambda answer: answer["ms"])
 
 
 def our_ms(work: Work, dtype: str) -> float:
@@ -81,14 +88,17 @@ def our_ms(work: Work, dtype: str) -> float:
     return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)["benchmarks"][0]["real_time"]
 
 
-def our_study_ms(work: Work, dtype: str, splits: Path) -> float:
+def time_our_command(work: Work, dtype: str, splits: Path) -> dict[str, float]:
     """The whole process. The peer's time leaves out starting Python and reading the files."""
-    options = {"splits": splits, "model": work.model, "dtype": dtype, "seeds": 42, "patience": 0}
-    options |= {"epochs": work.sizes["epochs"], "batch-size": work.sizes["batch"]}
+    options = {"splits": splits, "model": work.model, "dtype": dtype, "seeds": 42}
+    if work.job == "fit":
+        options |= {"kernel": "rbf(ard)", "mean": "zero"}
+    else:
+        options |= {"epochs": work.sizes["epochs"], "batch-size": work.sizes["batch"], "patience": 0}
+    command = [BUILD / "tapegp", "study", "--json", *(f"--{name}={value}" for name, value in options.items())]
     start = time.perf_counter()
-    command = [BUILD / "tapegp", "study", *(f"--{name}={value}" for name, value in options.items())]
-    subprocess.run(command, capture_output=True, check=True)
-    return 1e3 * (time.perf_counter() - start)
+    output = subprocess.run(command, capture_output=True, check=True).stdout
+    return {"ms": 1e3 * (time.perf_counter() - start), "loss": json.loads(output)["runs"][0]["loss"]}
 
 
 def gemm_flops_per_ms(dtype: str) -> float:
@@ -98,26 +108,30 @@ def gemm_flops_per_ms(dtype: str) -> float:
 
 def compare(work: Work, dtype: str, peers: list[str], rounds: int, folder: Path) -> float:
     """Prints a row, and returns the ratio."""
-    study = work.job == "study"
-    splits = article.prepare_splits(work.peer_options["splits"], BUILD / "data", folder) / "42" if study else folder
-    ours, rates, theirs = [], [], {peer: [] for peer in peers}
+    data = work.peer_options.get("splits")
+    splits = article.prepare_splits(data, BUILD / "data", folder) / "42" if data else None
+    ours, floor_shares, theirs = [], [], {peer: [] for peer in peers}
     for _ in range(rounds):
-        ours.append(our_study_ms(work, dtype, splits) if study else our_ms(work, dtype))
-        rates.append(gemm_flops_per_ms(dtype))
+        ours.append(time_our_command(work, dtype, splits) if splits else {"ms": our_ms(work, dtype)})
+        if not splits:
+            floor_shares.append(work.flops() / gemm_flops_per_ms(dtype) / ours[-1]["ms"])
         for peer in peers:
-            theirs[peer].append(peer_ms(peer, work, dtype, splits))
-    ms = statistics.median(ours)
-    peer_times = {peer: statistics.median(times) for peer, times in theirs.items()}
+            theirs[peer].append(time_peer(peer, work, dtype, splits))
+    ms = statistics.median(answer["ms"] for answer in ours)
+    peer_times = {peer: statistics.median(answer["ms"] for answer in answers) for peer, answers in theirs.items()}
     ratio = min(peer_times.values()) / ms
-    floor = work.flops() / max(rates)
+    label, met = work.label() + (f", on {data}" if data else ""), ratio >= (work.target or 0)
+    if work.job == "fit":  # speed counts only if the fit is as good
+        loss, peer_loss = ours[0]["loss"], theirs[peers[0]][0]["loss"]
+        label, met = f"{label}, to a loss of {loss:.5f} (peer {peer_loss:.5f})", met and loss <= peer_loss + 1e-5
     cells = [
-        work.label() + (f", on {work.peer_options['splits']}" if study else ""),
+        label,
         dtype,
         f"{ms:.4g}",
         ", ".join(f"{peer} {peer_time:.4g}" for peer, peer_time in peer_times.items()),
         f"{ratio:.1f}",
-        f"{work.target}{'' if ratio >= work.target else ' (missed)'}" if work.target else "",
-        "" if study else f"{100 * floor / ms:.0f}%",
+        f"{work.target}{'' if met else ' (missed)'}" if work.target else "",
+        f"{100 * statistics.median(floor_shares):.0f}%" if floor_shares else "",
     ]
     print("| " + " | ".join(cells) + " |", flush=True)
     return ratio
@@ -125,7 +139,7 @@ def compare(work: Work, dtype: str, peers: list[str], rounds: int, folder: Path)
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--groups", default="headline,approximate,plain,studies", help=f"of {','.join(GROUPS)}")
+    parser.add_argument("--groups", default="headline,approximate,plain,studies,fits", help=f"of {','.join(GROUPS)}")
     parser.add_argument("--dtypes", default="f32,f64")
     parser.add_argument("--rounds", type=int, default=3, help="times are medians over this many turns")
     parser.add_argument("--threads", type=int, help="for both sides; by default every core")
@@ -146,8 +160,8 @@ def main() -> None:
     ratios = {}
     with tempfile.TemporaryDirectory() as folder:
         for group in args.groups.split(","):
-            peers = ["scikit-learn", "libKriging"] if group == "plain" else ["GPyTorch"]
-            dtypes = ["f64"] if group == "plain" else args.dtypes.split(",")
+            peers = {"plain": ["scikit-learn", "libKriging"], "fits": ["scikit-learn"]}.get(group, ["GPyTorch"])
+            dtypes = args.dtypes.split(",") if peers == ["GPyTorch"] else ["f64"]
             ratios[group] = [compare(w, d, peers, args.rounds, Path(folder)) for w in GROUPS[group] for d in dtypes]
     print()
     for group, values in ratios.items():

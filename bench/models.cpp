@@ -25,7 +25,7 @@ Dataset generate(Index rows, Index columns) {
 ModelOptions options_for(const Case& c) {
   return {.model = static_cast<ModelKind>(std::ranges::find(model_names, c.subject) - model_names.begin()),
           .inducing = c.size("inducing", 128),
-          .training = {.patience = 0, .batch_size = c.size("batch", 0)},
+          .training = {.patience = 0, .batch_size = c.size("batch", 0), .method = Method::adam},
           .device = c.device,
           .dtype = c.dtype};
 }
@@ -37,7 +37,7 @@ void step(benchmark::State& state, const Case& c) {
   const Index steps = ceil_div(data.rows(), c.size("batch", data.rows()));
   options.training.epochs = std::numeric_limits<int>::max();
   options.training.progress = [&](const Progress&) { return state.KeepRunningBatch(steps); };
-  Regressor regressor(data.x(), data.y, options);
+  Regressor regressor({data.x(), data.y}, options);
   Objective objective = regressor.objective();
   objective.replayable = c.size("replay", 1) == 1;
   minimise(regressor.parameters(), objective, options.training);

@@ -11,7 +11,7 @@ class Work(NamedTuple):
     peer_options: dict[str, str] = {}
 
     def label(self) -> str:
-        sizes = ", ".join(f"{name} {value:,}" for name, value in self.sizes.items())
+        sizes = ", ".join(f"{name} {value:,}" for name, value in self.sizes.items()) or "rbf(ard)"
         approximate = " (peer approximate)" if self.peer_options.get("solver") == "default" else ""
         return f"{self.model} {self.job}, {sizes}{approximate}"
 
@@ -53,6 +53,7 @@ STUDIES = [
     Work("study", "ne-svgp", {"epochs": 50, "batch": 256}, 4, {"splits": "ccpp"}),
     Work("study", "ne-gp", {"epochs": 200, "batch": 0}, 4, {"splits": "concrete"}),
 ]
+FITS = [Work("fit", "gp", {}, 10, {"splits": "concrete"})]
 WIDE = [
     *(Work("step", "ne-gp", {"rows": n}) for n in (30, 127, 257, 1023, 1025, 4097)),
     *(Work("step", model, {"rows": 1000, "columns": d}) for model in ("gp", "ne-gp") for d in (1, 500)),

@@ -24,6 +24,12 @@ void report_unused(const Study& study, const std::vector<std::string>& inputs) {
     fmt::print(stderr, "Not used, being constant in the training rows: {}.\n", fmt::join(unused, ", "));
 }
 
+std::vector<std::string> feature_numbers(const MlpOptions& mlp) {
+  std::vector<std::string> numbers;
+  for (Index i = 1; i <= mlp.widths.back(); ++i) numbers.push_back(std::to_string(i));
+  return numbers;
+}
+
 template <class AnyTable, class... Rows>
 void study_table(StudyArguments arguments, const AnyTable& table, Index training_rows, const Rows&... rows) {
   // Steps on so few rows are too small to share among threads, so each thread takes whole runs.
@@ -43,6 +49,9 @@ void study_table(StudyArguments arguments, const AnyTable& table, Index training
   std::vector<Candidate> candidates;
   for (const ModelKind kind : arguments.models) {
     arguments.model.model = kind;
+    // A network's features have numbers, but no names.
+    arguments.model.kernel = parse_kernel(
+        arguments.kernel, is_neural(kind) ? feature_numbers(arguments.model.mlp) : table.input_names);
     candidates.push_back(candidate(arguments.model));
   }
 

@@ -9,6 +9,7 @@ struct StudyArguments {
   std::string data;
   std::string splits;
   std::vector<ModelKind> models{ModelKind::ne_gp, ModelKind::ne_svgp};
+  std::string kernel = "rbf";
   bool json = false;
   TableOptions table;
   ModelOptions model;

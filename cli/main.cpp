@@ -50,12 +50,27 @@ void add_table_options(CLI::App& command, TableOptions& table) {
 
 void add_model_options(CLI::App& command, ModelOptions& model) {
   TrainingOptions& training = model.training;
+  add_choice(command, "--mean", model.mean, std::array<std::string_view, 3>{"zero", "constant", "linear"},
+             "The prior mean [constant]");
+  command
+      .add_option("--widths", model.mlp.widths,
+                  "The network's layers; the last is the number of features [64,64,32]")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::Range(1, 100'000))
+      ->type_name("N,...");
+  add_choice(command, "--activation", model.mlp.activation,
+             std::array<std::string_view, 4>{"relu", "tanh", "softplus", "sigmoid"},
+             "The network's activation [relu]");
+  command.add_option("--dropout", model.mlp.dropout, "The network's dropout rate [0.1]");
+  add_choice(command, "--optimiser", training.method, method_names,
+             "[lbfgs for gp, natural for svgp, adam for the rest]");
   command.add_option("--epochs", training.epochs, "The most passes over the training rows [200]");
   command.add_option("--patience", training.patience,
                      "Stop after this many epochs without improvement; 0: never [10]");
   command.add_option_function<Index>(
       "--batch-size", [&](Index size) { training.batch_size = size; },
-      "Rows a step; 0: all [256, but all for an exact GP on up to 1024 rows]");
+      "Rows a step; 0: all [256, but all for gp on up to 4096 rows, and ne-gp on up to 1024]");
   command.add_option("--learning-rate", training.learning_rate, "Adam's rate at the start [0.01]");
   command.add_option("--inducing", model.inducing, "Inducing points of the SVGPs [128]");
   add_choice(command, "--dtype", model.dtype, std::array<std::string_view, 2>{"f32", "f64"},
@@ -89,9 +104,14 @@ void add_study(CLI::App& app, StudyArguments& arguments) {
       ->type_name("N,...");
   command.add_option("--alpha", arguments.study.alpha, "The share of targets that intervals may miss [0.1]");
   add_choice(command, "--score", arguments.study.score, score_names, "The conformal score [normalized]");
+  command
+      .add_option("--kernel", arguments.kernel,
+                  "Such as 'rbf(ard) + periodic(period=1, columns=year) * matern32' [rbf]")
+      ->type_name("EXPRESSION");
   add_model_options(command, arguments.model);
   command.add_flag("--json", arguments.json, "Print every run as JSON instead of the table");
-  for (const char* name : {"--seeds", "--epochs", "--patience", "--batch-size", "--inducing", "--threads"})
+  for (const char* name :
+       {"--seeds", "--epochs", "--patience", "--batch-size", "--inducing", "--threads", "--widths"})
     command.get_option(name)->transform(decimal);
   command.footer("Example: tapegp study houses.csv --target price --ignore id --model ne-svgp");
   command.callback([&] {

@@ -1,4 +1,4 @@
-#include <omp.h>
+
 #include <tbb/parallel_for.h>
 #ifdef __x86_64__
 #include <xmmintrin.h>
@@ -7,6 +7,10 @@
 #include <atomic>
 
 #include <tapegp/cpu/team.hpp>
+
+// From the OpenMP runtime that OpenBLAS uses, which need not be the compiler's own.
+extern "C" int omp_get_max_threads();
+extern "C" void omp_set_num_threads(int);
 
 namespace tapegp::cpu {
 namespace {

@@ -17,6 +17,7 @@ enum class Formula : std::uint8_t {
   sqrt, sqrt_adjoint,
   exp, exp_adjoint,
   log,
+  log1p, log1p_adjoint,
   sin, sin_adjoint,
   cos, cos_adjoint,
   tanh, tanh_adjoint,
@@ -25,7 +26,7 @@ enum class Formula : std::uint8_t {
   abs, abs_adjoint,
   relu, relu_adjoint,
   biased_relu, biased_relu_adjoint,
-  scaled_difference, descend,
+  scaled_difference, descend, clamp,
   count
   // clang-format on
 };
@@ -47,6 +48,8 @@ TAPEGP_HOST_DEVICE T evaluate(Formula formula, T a, T b, T c, T d) {
     case Formula::exp: return std::exp(a);
     case Formula::exp_adjoint: return a * c;
     case Formula::log: return std::log(a);
+    case Formula::log1p: return std::log1p(a);
+    case Formula::log1p_adjoint: return a / (1 + b);
     case Formula::sin: return std::sin(a);
     case Formula::sin_adjoint: return a * std::cos(b);
     case Formula::cos: return std::cos(a);
@@ -65,12 +68,14 @@ TAPEGP_HOST_DEVICE T evaluate(Formula formula, T a, T b, T c, T d) {
     case Formula::biased_relu_adjoint: return a * (b > 0 ? c : 0);  // (g, y, mask)
     case Formula::scaled_difference: return a * (b * c - d);
     case Formula::descend: return a - b * c * d;  // (value, learning rate, pace, gradient)
+    case Formula::clamp: return a < b ? b : (a > c ? c : a);
     default: return a;
   }
 }
 
-/// The shape of a stationary kernel, as a function of the squared distance r².
-enum class Profile : std::uint8_t { rbf, matern12, matern32, matern52, count };
+/// The shape of a stationary kernel, as a function of the squared distance r². The last is r² itself, to
+/// build others on.
+enum class Profile : std::uint8_t { rbf, matern12, matern32, matern52, squared_distance, count };
 
 /// Whether the slope is unbounded near 0. Then Σⱼ slopeᵢⱼ (aᵢ − bⱼ) must be summed as written: multiplied out
 /// for gemm, it would cancel.
@@ -94,6 +99,7 @@ TAPEGP_HOST_DEVICE ProfilePoint<T> evaluate(Profile profile, T squared_distance)
   constexpr T far = 1e12;  // keeps an overflowed distance from giving inf × 0
   const T r2 = squared_distance > far ? far : squared_distance;
   switch (profile) {
+    case Profile::squared_distance: return {squared_distance, 1};
     case Profile::matern12: {
       const T r = std::sqrt(r2);
       const T e = decay(r);

@@ -23,6 +23,13 @@ struct MatrixView {
   }
 };
 
+/// Views a matrix that has data(), rows(), cols(), rowStride() and colStride(), such as any block of an Eigen
+/// matrix.
+template <class Matrix>
+MatrixView view_of(const Matrix& matrix) {
+  return {matrix.data(), matrix.rows(), matrix.cols(), matrix.rowStride(), matrix.colStride()};
+}
+
 /// Views `values` as rows of `cols` numbers, one row after another.
 MatrixView row_major(std::span<const double> values, Index cols);
 /// Views `values` as `cols` columns, one column after another.

@@ -1,3 +1,4 @@
+// Internal: splits text into fields.
 #pragma once
 
 #include <functional>

@@ -80,6 +80,7 @@ std::string how_it_trained(Runs runs) {
   const Index batch = first->training.batch_size;
   std::string text = batch == first->rows ? "trained on all rows at once"
                                           : fmt::format("trained on batches of {} rows", batch);
+  text += fmt::format(" by {}", name_of(first->training.method));
   if (batch < first->rows && is_exact(first->model))
     text += fmt::format(", then conditioned exactly on all {}", first->rows);
   if (jitter > 0) text += fmt::format("; jitter {:.0e}", jitter);
@@ -141,6 +142,8 @@ std::string format_json(const Study& study) {
     }
     if (run.summary) {
       entry["stopped_by"] = name_of(run.summary->training.stop_reason);
+      entry["optimiser"] = name_of(run.summary->training.method);
+      if (run.summary->training.epochs() > 0) entry["loss"] = run.summary->training.losses.back();
       entry["batch_size"] = run.summary->training.batch_size;
       entry["jitter"] = run.summary->jitter;
       entry["replayed"] = run.summary->training.replayed;

@@ -4,7 +4,6 @@
 #include <tapegp/models/gp.hpp>
 
 namespace tapegp {
-
 namespace {
 
 Var checked(Var result, const char* method, Index rows, Index cols) {
@@ -13,16 +12,31 @@ Var checked(Var result, const char* method, Index rows, Index cols) {
   return result;
 }
 
+/// k(z, anchors) L⁻ᵀ, which takes whitened values to f(z).
+Var projection(const Prior& prior, const Posterior& posterior, Var z) {
+  return solve(prior.covariance(z, posterior.anchors), posterior.factor.t());
+}
+
+Var outer(Var a) { return matmul(a, transpose(a)); }
+
 }  // namespace
 
-Prior::Prior(Parameters& parameters, std::unique_ptr<Kernel> kernel, double noise, double least_noise)
-    : kernel_(std::move(kernel)),
-      mean_(parameters.add("mean", 0)),
-      log_noise_(parameters.add("log_noise", std::log(noise - least_noise), hyperparameter_pace)),
-      least_noise_(least_noise) {
-  require<OptionError>(least_noise >= 0 && noise >= least_noise && std::isfinite(noise),
-                       "the noise variance is {}; it must be finite and not negative, nor below its floor",
-                       noise);
+Prior::Prior(Parameters& parameters, const KernelRecipe& kernel, Mean mean, const KernelInputs& inputs,
+             Scaler target) {
+  require<OptionError>(kernel != nullptr, "the kernel is empty; give one, such as rbf()");
+  kernel_ = kernel(parameters, inputs);
+  require<OptionError>(kernel_ != nullptr, "the kernel's recipe made no kernel");
+  if (mean != Mean::zero)
+    level_ = parameters.add("mean", 0, {.unit = {target.scale}, .origin = {target.centre}});
+  if (mean == Mean::linear) {
+    std::vector<double> units;
+    for (const KernelInputs::Column& column : inputs.columns) units.push_back(target.scale / column.unit);
+    slopes_ = parameters.add("mean.slopes", {std::ssize(units)}, std::vector<double>(units.size()),
+                             {.unit = units});
+  }
+  noise_ = parameters.add("noise", 0.1,
+                          {.positive = true, .pace = hyperparameter_pace, .unit = {inputs.variance_unit}});
+  parameters.change(noise_, {.lower = small_jitter(parameters.dtype()) * inputs.variance_unit});
 }
 
 Var Prior::covariance(Var a, Var b) const {
@@ -31,52 +45,100 @@ Var Prior::covariance(Var a, Var b) const {
 Var Prior::gram(Var a) const { return checked(kernel_->gram(a), "gram", a.rows(), a.rows()); }
 Var Prior::variance(Var a) const { return checked(kernel_->diagonal(a), "diagonal", a.rows(), 1); }
 
-Marginals marginals(const Prior& prior, const Posterior& posterior, Var z) {
-  const Var a = solve(prior.covariance(z, posterior.anchors), posterior.factor.t());
+Var Prior::mean(Var z) const {
+  Tape& tape = z.tape();
+  const Var level = level_ ? tape(*level_) : tape.constant(0);
+  return slopes_ ? level + matmul(z, tape(*slopes_)) : level;
+}
+
+Var Prior::noise(const Rows& rows) const {
+  return rows.known_noise ? noise(rows.z.tape()) + rows.known_noise : noise(rows.z.tape());
+}
+
+Moments marginals(const Prior& prior, const Posterior& posterior, Var z) {
+  const Var a = projection(prior, posterior, z);
   Var variance = prior.variance(z) - sum_of_squares(a, Per::row);
   if (posterior.root.matrix) variance = variance + sum_of_squares(matmul(a, posterior.root), Per::row);
-  return {matmul(a, posterior.weights) + prior.mean(z.tape()), variance};
+  return {matmul(a, posterior.weights) + prior.mean(z), variance};
 }
 
-Var ExactInference::loss(const Prior& prior, Var z, Var y, Index /*total_rows*/, double jitter) const {
-  Tape& tape = z.tape();
+Moments joint(const Prior& prior, const Posterior& posterior, Var z) {
+  const Var a = projection(prior, posterior, z);
+  Var covariance = prior.covariance(z, z) - outer(a);
+  if (posterior.root.matrix) covariance = covariance + outer(matmul(a, posterior.root));
+  return {matmul(a, posterior.weights) + prior.mean(z), covariance};
+}
+
+// The factor gains the rows [a, L₂], where L₂ factorises what the old rows leave unexplained.
+Posterior extended(const Prior& prior, const Posterior& posterior, const Rows& rows, double jitter) {
+  const Var a = projection(prior, posterior, rows.z);
+  const Triangle corner = cholesky(add_diagonal(prior.gram(rows.z) - outer(a), prior.noise(rows) + jitter));
+  const Var weights = solve(corner, rows.y - prior.mean(rows.z) - matmul(a, posterior.weights));
+  return {.anchors = stacked(posterior.anchors, rows.z),
+          .factor = lower(stacked(posterior.factor.matrix, side_by_side(a, corner.matrix))),
+          .weights = stacked(posterior.weights, weights)};
+}
+
+Var ExactInference::loss(const Prior& prior, const Rows& batch, Index /*total_rows*/, double jitter) const {
   const Var log_likelihood =
-      gaussian_log_density(prior.gram(z), prior.noise(tape) + jitter, y - prior.mean(tape));
-  return -mean(log_likelihood) / static_cast<double>(z.rows());
+      gaussian_log_density(prior.gram(batch.z), prior.noise(batch) + jitter, batch.y - prior.mean(batch.z));
+  return -mean(log_likelihood) / static_cast<double>(batch.z.rows());
 }
 
-Posterior ExactInference::posterior(const Prior& prior, Tape& tape, const Rows& rows, double jitter) const {
-  const auto [z, y] = rows();
-  const Triangle factor = cholesky(add_diagonal(prior.gram(z), prior.noise(tape) + jitter));
-  return {.anchors = z, .factor = factor, .weights = solve(factor, y - prior.mean(tape))};
+Posterior ExactInference::posterior(const Prior& prior, Tape& /*tape*/, const std::function<Rows()>& all_rows,
+                                    double jitter) const {
+  const Rows rows = all_rows();
+  const Triangle factor = cholesky(add_diagonal(prior.gram(rows.z), prior.noise(rows) + jitter));
+  return {.anchors = rows.z, .factor = factor, .weights = solve(factor, rows.y - prior.mean(rows.z))};
 }
 
-VariationalInference::VariationalInference(Parameters& parameters, MatrixView inducing_points) {
+VariationalInference::VariationalInference(Parameters& parameters, MatrixView inducing_points,
+                                           const KernelInputs& inputs) {
   const Index m = inducing_points.rows;
+  ParameterOptions in_data_units{.unit = {}, .origin = {}};
+  for (const KernelInputs::Column& column : inputs.columns) {
+    in_data_units.unit.insert(in_data_units.unit.end(), m, column.unit);
+    in_data_units.origin.insert(in_data_units.origin.end(), m, column.centre);
+  }
   std::vector<double> identity(m * m);
   for (Index i = 0; i < m; ++i) identity[i * m + i] = 1;
-  points_ = parameters.add("inducing.points", {m, inducing_points.cols}, columns_of(inducing_points));
+  points_ = parameters.add("inducing.points", {m, inducing_points.cols}, columns_of(inducing_points),
+                           in_data_units);
   // Whitened means end up several units from 0, as far as a hyperparameter has to go.
-  mean_ = parameters.add("inducing.mean", {m}, std::vector<double>(m), hyperparameter_pace);
+  mean_ = parameters.add("inducing.mean", {m}, std::vector<double>(m), {.pace = hyperparameter_pace});
   root_ = parameters.add("inducing.root", {m, m}, identity);
 }
 
-Var VariationalInference::loss(const Prior& prior, Var z, Var y, Index total_rows, double jitter) const {
-  Tape& tape = z.tape();
-  const Posterior q = posterior(prior, tape, {}, jitter);
-  const Marginals f = marginals(prior, q, z);
-  const Var noise = prior.noise(tape);
+Var VariationalInference::loss(const Prior& prior, const Rows& batch, Index total_rows, double jitter) const {
+  const Posterior q = posterior(prior, batch.z.tape(), {}, jitter);
+  const Moments f = marginals(prior, q, batch.z);
+  const Var noise = prior.noise(batch);
   const Var expected_misfit =
-      log(2 * std::numbers::pi * noise) + mean(square(y - f.mean) + f.variance) / noise;
+      mean(log(2 * std::numbers::pi * noise) + (square(batch.y - f.mean) + f.variance) / noise);
   const Var twice_kl = sum_of_squares(tril(q.root.matrix)) + sum_of_squares(q.weights) -
                        log_determinant(q.root) - static_cast<double>(q.anchors.rows());
   return 0.5 * (expected_misfit + twice_kl / static_cast<double>(total_rows));
 }
 
-Posterior VariationalInference::posterior(const Prior& prior, Tape& tape, const Rows& /*rows*/,
-                                          double jitter) const {
+Posterior VariationalInference::posterior(const Prior& prior, Tape& tape,
+                                          const std::function<Rows()>& /*all_rows*/, double jitter) const {
   const Var points = tape(points_);
   return {points, cholesky(add_diagonal(prior.gram(points), jitter)), tape(mean_), lower(tape(root_))};
+}
+
+// A step γ on the natural parameters adds 2γ Σ̄ to the precision, and then takes γ Σ μ̄ from the mean
+// (Salimbeni, Eleftheriadis and Hensman, 2018). The tape gives S̄, and the lower triangle of Sᵀ S̄ is that of 2
+// Sᵀ Σ̄ S.
+NaturalStep VariationalInference::natural_step(Index total_rows) const {
+  return [this, total_rows](Var size) {
+    Tape& tape = size.tape();
+    const Var gamma = size * static_cast<double>(total_rows);  // as the loss is per row
+    const Triangle s = lower(tape(root_));
+    const Triangle gain = cholesky(add_diagonal(gamma * matmul(s.t(), tape.gradient_of(root_)), 1));
+    const Var covariance = outer(solve(tril(s.matrix), gain.t()));
+    const Var moved_mean = tape(mean_) - gamma * matmul(covariance, tape.gradient_of(mean_));
+    return std::vector{std::pair(mean_, moved_mean), std::pair(root_, cholesky(covariance).matrix)};
+  };
 }
 
 }  // namespace tapegp

@@ -4,28 +4,43 @@
 #include <memory>
 
 #include <tapegp/models/kernel.hpp>
+#include <tapegp/models/scaler.hpp>
+#include <tapegp/models/training.hpp>
 
 namespace tapegp {
 
-/// y = f(z) + noise, where f has a constant mean and the given kernel.
+enum class Mean : std::uint8_t { zero, constant, linear };
+
+/// Observed rows.
+struct Rows {
+  Var z;
+  Var y;
+  Var known_noise;  ///< each row's own variance, if any is known
+};
+
+/// y = f(z) + noise, where f has the given mean and kernel.
 class Prior {
  public:
-  /// The noise variance starts at `noise`, and training keeps it above `least_noise`.
-  Prior(Parameters& parameters, std::unique_ptr<Kernel> kernel, double noise, double least_noise);
+  /// `target` gives the units in which people see the parameters.
+  Prior(Parameters& parameters, const KernelRecipe& kernel, Mean mean, const KernelInputs& inputs,
+        Scaler target = {});
 
   // The kernel's results, with their shapes checked: a wrong one could broadcast unnoticed.
   [[nodiscard]] Var covariance(Var a, Var b) const;
   [[nodiscard]] Var gram(Var a) const;
   [[nodiscard]] Var variance(Var a) const;
 
-  Var mean(Tape& tape) const { return tape(mean_); }
-  Var noise(Tape& tape) const { return exp(tape(log_noise_)) + least_noise_; }
+  /// A column, or one number for all.
+  [[nodiscard]] Var mean(Var z) const;
+  /// The variance that every row has.
+  Var noise(Tape& tape) const { return tape(noise_); }
+  [[nodiscard]] Var noise(const Rows& rows) const;
 
  private:
   std::unique_ptr<Kernel> kernel_;
-  Parameter mean_;
-  Parameter log_noise_;
-  double least_noise_;
+  std::optional<Parameter> level_;
+  std::optional<Parameter> slopes_;
+  Parameter noise_;
 };
 
 /// What is known of f, through whitened values v = L⁻¹(u − mean) at the anchors: v ~ N(weights, S Sᵀ). For
@@ -37,32 +52,38 @@ struct Posterior {
   Triangle root;  ///< S
 };
 
-/// The mean and variance of f at each point, as columns.
-struct Marginals {
+/// The mean of f at each point, with each one's variance or with their covariance.
+struct Moments {
   Var mean;
   Var variance;
 };
 
-Marginals marginals(const Prior& prior, const Posterior& posterior, Var z);
+Moments marginals(const Prior& prior, const Posterior& posterior, Var z);
+Moments joint(const Prior& prior, const Posterior& posterior, Var z);
+/// An exact GP's posterior given more rows, in O(n²) each.
+Posterior extended(const Prior& prior, const Posterior& posterior, const Rows& rows, double jitter);
 
-/// A way to infer f from rows (z, y).
+/// A way to infer f from rows.
 class Inference {
  public:
   virtual ~Inference() = default;
 
   /// The loss per row, from a batch out of `total_rows`.
-  [[nodiscard]] virtual Var loss(const Prior& prior, Var z, Var y, Index total_rows, double jitter) const = 0;
-  /// The posterior given every row. `rows` makes (z, y), if they are needed.
-  using Rows = std::function<std::pair<Var, Var>()>;
-  [[nodiscard]] virtual Posterior posterior(const Prior& prior, Tape& tape, const Rows& rows,
-                                            double jitter) const = 0;
+  [[nodiscard]] virtual Var loss(const Prior& prior, const Rows& batch, Index total_rows,
+                                 double jitter) const = 0;
+  /// The posterior given every row, which `all_rows` makes if they are needed.
+  [[nodiscard]] virtual Posterior posterior(const Prior& prior, Tape& tape,
+                                            const std::function<Rows()>& all_rows, double jitter) const = 0;
+  /// Empty if there is no distribution to take such steps on.
+  [[nodiscard]] virtual NaturalStep natural_step(Index /*total_rows*/) const { return {}; }
 };
 
 /// The exact GP. Its loss is the batch's negative log marginal likelihood.
 class ExactInference final : public Inference {
  public:
-  [[nodiscard]] Var loss(const Prior& prior, Var z, Var y, Index total_rows, double jitter) const override;
-  [[nodiscard]] Posterior posterior(const Prior& prior, Tape& tape, const Rows& rows,
+  [[nodiscard]] Var loss(const Prior& prior, const Rows& batch, Index total_rows,
+                         double jitter) const override;
+  [[nodiscard]] Posterior posterior(const Prior& prior, Tape& tape, const std::function<Rows()>& all_rows,
                                     double jitter) const override;
 };
 
@@ -70,11 +91,13 @@ class ExactInference final : public Inference {
 class VariationalInference final : public Inference {
  public:
   /// Starts with q(u) equal to the prior.
-  VariationalInference(Parameters& parameters, MatrixView inducing_points);
+  VariationalInference(Parameters& parameters, MatrixView inducing_points, const KernelInputs& inputs);
 
-  [[nodiscard]] Var loss(const Prior& prior, Var z, Var y, Index total_rows, double jitter) const override;
-  [[nodiscard]] Posterior posterior(const Prior& prior, Tape& tape, const Rows& rows,
+  [[nodiscard]] Var loss(const Prior& prior, const Rows& batch, Index total_rows,
+                         double jitter) const override;
+  [[nodiscard]] Posterior posterior(const Prior& prior, Tape& tape, const std::function<Rows()>& all_rows,
                                     double jitter) const override;
+  [[nodiscard]] NaturalStep natural_step(Index total_rows) const override;
 
  private:
   Parameter points_;

@@ -1,46 +1,110 @@
+// Kernels made of other kernels.
+#include <algorithm>
+
 #include <tapegp/engine/require.hpp>
 #include <tapegp/models/kernel.hpp>
 
 namespace tapegp {
 namespace {
 
-class Stationary final : public Kernel {
+using Owned = std::unique_ptr<Kernel>;
+
+Owned make(const KernelRecipe& recipe, Parameters& parameters, const KernelInputs& inputs) {
+  require<OptionError>(recipe != nullptr, "a kernel is empty; give one, such as rbf()");
+  return recipe(parameters, inputs);
+}
+
+class Sum final : public Kernel {
  public:
-  Stationary(Parameters& parameters, Profile profile, double lengthscale, double variance)
-      : profile_(profile),
-        log_lengthscale_(
-            parameters.add("kernel.log_lengthscale", std::log(lengthscale), hyperparameter_pace)),
-        log_variance_(parameters.add("kernel.log_variance", std::log(variance), hyperparameter_pace)) {}
+  Sum(Owned left, Owned right) : left_(std::move(left)), right_(std::move(right)) {}
 
   [[nodiscard]] Var matrix(Var a, Var b) const override {
-    return covariance(profile_, variance(a.tape()), lengthscale(a.tape()), a, b);
+    return right_->add_matrix(left_->matrix(a, b), a, b);
   }
-  [[nodiscard]] Var gram(Var a) const override {
-    return lower_covariance(profile_, variance(a.tape()), lengthscale(a.tape()), a);
+  [[nodiscard]] Var gram(Var a) const override { return right_->add_gram(left_->gram(a), a); }
+  [[nodiscard]] Var diagonal(Var a) const override { return left_->diagonal(a) + right_->diagonal(a); }
+
+ private:
+  Owned left_, right_;
+};
+
+class Product final : public Kernel {
+ public:
+  Product(Owned left, Owned right) : left_(std::move(left)), right_(std::move(right)) {}
+
+  [[nodiscard]] Var matrix(Var a, Var b) const override { return left_->matrix(a, b) * right_->matrix(a, b); }
+  [[nodiscard]] Var gram(Var a) const override { return left_->gram(a) * right_->gram(a); }
+  [[nodiscard]] Var diagonal(Var a) const override { return left_->diagonal(a) * right_->diagonal(a); }
+
+ private:
+  Owned left_, right_;
+};
+
+class OnColumns final : public Kernel {
+ public:
+  OnColumns(std::vector<Index> columns, Owned kernel)
+      : columns_(std::move(columns)), kernel_(std::move(kernel)) {}
+
+  [[nodiscard]] Var matrix(Var a, Var b) const override { return kernel_->matrix(pick(a), pick(b)); }
+  [[nodiscard]] Var gram(Var a) const override { return kernel_->gram(pick(a)); }
+  [[nodiscard]] Var diagonal(Var a) const override { return kernel_->diagonal(pick(a)); }
+  [[nodiscard]] Var add_matrix(const Consumable& onto, Var a, Var b) const override {
+    return kernel_->add_matrix(onto, pick(a), pick(b));
   }
-  [[nodiscard]] Var diagonal(Var a) const override {
-    return a.tape().constant(1, {a.rows(), 1, a.shape().batch}) * variance(a.tape());
+  [[nodiscard]] Var add_gram(const Consumable& onto, Var a) const override {
+    return kernel_->add_gram(onto, pick(a));
   }
 
  private:
-  Var lengthscale(Tape& tape) const { return exp(tape(log_lengthscale_)); }
-  Var variance(Tape& tape) const { return exp(tape(log_variance_)); }
+  [[nodiscard]] Var pick(Var points) const {
+    Var picked;
+    for (Index first = 0, count = 1; first < std::ssize(columns_);
+         first += count) {  // a run of neighbours at a time
+      for (count = 1;
+           first + count < std::ssize(columns_) && columns_[first + count] == columns_[first] + count;)
+        ++count;
+      const Var run = block(points, 0, columns_[first], points.rows(), count);
+      picked = picked ? side_by_side(picked, run) : run;
+    }
+    return picked;
+  }
 
-  Profile profile_;
-  Parameter log_lengthscale_;
-  Parameter log_variance_;
+  std::vector<Index> columns_;
+  Owned kernel_;
 };
 
 }  // namespace
 
-KernelRecipe stationary(Profile profile, const StationaryOptions& options) {
-  for (const double value : {options.lengthscale.value_or(1), options.variance}) {
-    require<OptionError>(value > 0 && std::isfinite(value),
-                         "a kernel's lengthscale and variance must be above 0, not {}", value);
-  }
-  return [=](Parameters& parameters, KernelInputs inputs) {
-    return std::make_unique<Stationary>(parameters, profile, options.lengthscale.value_or(inputs.spread),
-                                        options.variance);
+KernelRecipe operator+(KernelRecipe left, KernelRecipe right) {
+  return
+      [left = std::move(left), right = std::move(right)](Parameters& parameters, const KernelInputs& inputs) {
+        Owned first = make(left, parameters, inputs);
+        return std::make_unique<Sum>(std::move(first), make(right, parameters, inputs));
+      };
+}
+
+KernelRecipe operator*(KernelRecipe left, KernelRecipe right) {
+  return [left = std::move(left), right = std::move(right)](Parameters& parameters,
+                                                            const KernelInputs& inputs) {
+    Owned first = make(left, parameters, inputs);
+    return std::make_unique<Product>(std::move(first), make(right, parameters, {inputs.columns, 1, true}));
+  };
+}
+
+KernelRecipe on_columns(std::vector<Index> columns, KernelRecipe kernel) {
+  require<OptionError>(!columns.empty(), "a kernel needs at least one column");
+  return [columns = std::move(columns), kernel = std::move(kernel)](Parameters& parameters,
+                                                                    const KernelInputs& inputs) {
+    KernelInputs chosen{{}, inputs.variance_unit, inputs.is_factor};
+    const Index count = std::ssize(inputs.columns);
+    for (const Index column : columns) {
+      require<OptionError>(column >= 0 && column < count,
+                           "a kernel asks for the column at index {} (number {}), but its points have "
+                           "indices 0 to {} (numbers 1 to {})",
+                           column, column + 1, count - 1, count);
+      chosen.columns.push_back(inputs.columns[column]);
+    }
+    return std::make_unique<OnColumns>(columns, make(kernel, parameters, chosen));
   };
 }
 

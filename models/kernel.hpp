@@ -2,14 +2,13 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
+#include <vector>
 
 #include <tapegp/autodiff/ops.hpp>
 
 namespace tapegp {
 
-/// How many times faster than network weights a GP's few hyperparameters learn. They are stored as logarithms
-/// and may have far to go.
+/// How many times faster than network weights a GP's few hyperparameters learn. They may have far to go.
 constexpr double hyperparameter_pace = 5;
 
 /// A covariance function, written in tape ops. Points are rows.
@@ -21,27 +20,38 @@ class Kernel {
   [[nodiscard]] virtual Var matrix(Var a, Var b) const = 0;
   /// k(aᵢ, aᵢ), as a column
   [[nodiscard]] virtual Var diagonal(Var a) const = 0;
-  /// A matrix whose lower triangle is that of matrix(a, a). Override it to save the other half.
+
+  // Override these only to save time or memory.
+
+  /// A matrix whose lower triangle is that of matrix(a, a).
   [[nodiscard]] virtual Var gram(Var a) const { return matrix(a, a); }
+  [[nodiscard]] virtual Var add_matrix(const Consumable& onto, Var a, Var b) const {
+    return onto.var() + matrix(a, b);
+  }
+  [[nodiscard]] virtual Var add_gram(const Consumable& onto, Var a) const { return onto.var() + gram(a); }
 };
 
-/// The points that a kernel will see.
+/// What a kernel is told of the points that it will see, which are centred and usually standardised.
 struct KernelInputs {
-  Index columns = 1;
-  double spread = 1;  ///< about how far they lie from their centre
+  struct Column {
+    double spread = 1;  ///< about how far the points lie from their centre
+    double centre = 0;  ///< in the data's units, a point's value is centre + unit · value
+    double unit = 1;
+    double origin =
+        0;  ///< where a linear kernel is 0: the centre, or if nothing is standardised, the data's own 0
+  };
+
+  std::vector<Column> columns;
+  double variance_unit = 1;  ///< a covariance of 1, in the target's units
+  bool is_factor = false;    ///< whether it multiplies a kernel that already has a variance
 };
 
 /// Makes a kernel for one fit, adding its parameters.
-using KernelRecipe = std::function<std::unique_ptr<Kernel>(Parameters&, KernelInputs)>;
+using KernelRecipe = std::function<std::unique_ptr<Kernel>(Parameters&, const KernelInputs&)>;
 
-/// Starting values, in standardised units.
-struct StationaryOptions {
-  std::optional<double> lengthscale;  ///< by default the points' spread
-  double variance = 1;
-};
-
-/// variance · profile(|a − b|² / lengthscale²)
-KernelRecipe stationary(Profile profile, const StationaryOptions& options = {});
-inline KernelRecipe rbf(const StationaryOptions& options = {}) { return stationary(Profile::rbf, options); }
+KernelRecipe operator+(KernelRecipe left, KernelRecipe right);
+KernelRecipe operator*(KernelRecipe left, KernelRecipe right);
+/// The kernel on those columns alone, counted from 0.
+KernelRecipe on_columns(std::vector<Index> columns, KernelRecipe kernel);
 
 }  // namespace tapegp

@@ -4,7 +4,7 @@
 namespace tapegp {
 
 Mlp::Mlp(Parameters& parameters, Index inputs, const MlpOptions& options, Random& random)
-    : dropout_(options.dropout) {
+    : activation_(options.activation), dropout_(options.dropout) {
   for (const Index width : options.widths) {
     require<OptionError>(width > 0, "a layer's width is {}; it must be at least 1", width);
     const auto uniform = [&](const char* role, Index rows) {  // within ±1/√inputs
@@ -22,8 +22,12 @@ Var Mlp::operator()(Var x) const {
   for (const Layer& layer : layers_) {
     const Var weights = tape(layer.weights);
     const Var bias = tape(layer.bias);
-    x = &layer == &layers_.back() ? matmul(x, weights) + bias
-                                  : linear_relu_dropout(x, weights, bias, dropout_);
+    if (&layer == &layers_.back()) return matmul(x, weights) + bias;
+    const auto activate = activation_ == Activation::tanh       ? tanh
+                          : activation_ == Activation::softplus ? softplus
+                                                                : sigmoid;
+    x = activation_ == Activation::relu ? linear_relu_dropout(x, weights, bias, dropout_)
+                                        : dropout(activate(matmul(x, weights) + bias), dropout_);
   }
   return x;
 }

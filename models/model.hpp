@@ -14,6 +14,35 @@ struct Prediction {
   std::vector<double> latent_sd;  ///< of the underlying function
 };
 
+/// The underlying function at all the queries together.
+struct JointPrediction {
+  std::vector<double> mean;
+  std::vector<double> latent_covariance;  ///< queries x queries
+};
+
+/// Slopes with respect to each query's inputs, query after query.
+struct PredictionGradients {
+  std::vector<double> mean;
+  std::vector<double> variance;  ///< latent and observed alike
+};
+
+/// log p(y) = data_fit + complexity + constant, for y in the target's units.
+struct MarginalLikelihood {
+  double value;
+  double data_fit;    ///< −½ rᵀ K⁻¹ r
+  double complexity;  ///< −½ log det K
+  double constant;    ///< −½ n log 2π
+};
+
+enum class Given : std::uint8_t { data, nothing };  ///< the posterior, or the prior
+
+struct SampleOptions {
+  Index count = 1;
+  Given given = Given::data;
+  std::uint64_t seed = 42;
+  int threads = 0;
+};
+
 struct ModelSummary {
   ModelKind model = ModelKind::ne_gp;
   Device device = Device::cpu;
@@ -26,25 +55,40 @@ struct ModelSummary {
 };
 
 /// A trained model, with no conformal intervals yet. It never changes, so copies are cheap and any number of
-/// threads may predict from it.
+/// threads may use it. Results are in the data's units, and `threads` is as in ModelOptions.
 class Model {
  public:
-  /// `threads` as in ModelOptions.
   [[nodiscard]] Prediction predict(MatrixView x, int threads = 0) const;
+  [[nodiscard]] JointPrediction predict_jointly(MatrixView x, Given given = Given::data,
+                                                int threads = 0) const;
+  [[nodiscard]] PredictionGradients gradients(MatrixView x, int threads = 0) const;
+  /// The values of random functions at the queries, function after function, without noise.
+  [[nodiscard]] std::vector<double> sample(MatrixView x, const SampleOptions& options = {}) const;
+
+  // For exact GPs only.
+
+  [[nodiscard]] MarginalLikelihood marginal_likelihood() const;
+  /// Each training row, predicted from all the others with the same parameters.
+  [[nodiscard]] Prediction leave_one_out(int threads = 0) const;
+  /// The model given these rows too, with the same parameters and scalers, in O(n²) a row.
+  [[nodiscard]] Model with_rows(const Observations& rows, int threads = 0) const;
+
   [[nodiscard]] const ModelSummary& summary() const;
-  /// In standardised units.
   [[nodiscard]] const Parameters& parameters() const;
 
  private:
   struct State;
   explicit Model(std::shared_ptr<const State> state) : state_(std::move(state)) {}
-  friend Model train(MatrixView x, std::span<const double> y, const ModelOptions& options);
+  friend Model train(const Observations& rows, const ModelOptions& options);
 
   std::shared_ptr<const State> state_;
 };
 
 /// Standardises, trains and conditions on all the given rows.
-Model train(MatrixView x, std::span<const double> y, const ModelOptions& options = {});
+Model train(const Observations& rows, const ModelOptions& options = {});
+inline Model train(MatrixView x, std::span<const double> y, const ModelOptions& options = {}) {
+  return train({x, y}, options);
+}
 
 /// Throws if training on that many rows cannot work: a training option is out of range, or the memory would
 /// not do.

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string_view>
 
 #include <tapegp/models/gp.hpp>
+#include <tapegp/models/kernels.hpp>
 #include <tapegp/models/mlp.hpp>
-#include <tapegp/models/training.hpp>
 
 namespace tapegp {
 
@@ -18,15 +19,20 @@ constexpr std::string_view name_of(ModelKind kind) { return model_names.at(stati
 constexpr bool is_exact(ModelKind kind) { return kind == ModelKind::ne_gp || kind == ModelKind::gp; }
 constexpr bool is_neural(ModelKind kind) { return kind == ModelKind::ne_gp || kind == ModelKind::ne_svgp; }
 
+struct Standardise {
+  bool inputs = true;
+  bool target = true;
+};
+
 struct ModelOptions {
   ModelKind model = ModelKind::ne_gp;
   KernelRecipe kernel = rbf();
+  Mean mean = Mean::constant;
   MlpOptions mlp;
   Index inducing = 128;  ///< at most; no more than there are distinct rows
-  double noise =
-      0.1;  ///< the variance to start from, in standardised units; 0 is for noise-free data, and stays 0
-  bool standardise_inputs = true;
-  bool standardise_target = true;
+  /// By name, and in the data's units: such as {{"noise", {.value = {0.25}, .frozen = true}}}.
+  std::map<std::string, ParameterSetting> parameters;
+  Standardise standardise;
   TrainingOptions training;
   Device device = Device::cpu;
   DType dtype = DType::f64;
@@ -34,30 +40,53 @@ struct ModelOptions {
   std::uint64_t seed = 42;
 };
 
-/// The trainable part of a model: features, prior and inference, over standardised rows on the device.
+/// Rows with targets, and if it is known, each one's own noise variance, which adds to the learnt one.
+struct Observations {
+  MatrixView x;
+  std::span<const double> y;
+  std::span<const double> noise_variances;
+};
+
+/// The trainable part of a model: scalers, features, prior and inference, with the rows on the device.
 class Regressor {
  public:
-  /// Copies the rows, and starts the parameters from them. Of the options, it reads neither `training` nor
-  /// the two about standardising.
-  Regressor(MatrixView x, std::span<const double> y, const ModelOptions& options);
+  /// Copies and standardises the rows, and starts the parameters from them. It does not read
+  /// `options.training`.
+  Regressor(const Observations& rows, const ModelOptions& options);
   Regressor(const Regressor&) = delete;
   Regressor& operator=(const Regressor&) = delete;
   ~Regressor() = default;
 
   [[nodiscard]] Parameters& parameters() { return parameters_; }
   [[nodiscard]] const Parameters& parameters() const { return parameters_; }
-  [[nodiscard]] const Prior& prior() const { return *prior_; }
-
+  [[nodiscard]] const std::vector<Scaler>& input_scalers() const { return inputs_; }
+  [[nodiscard]] Scaler target_scaler() const { return target_; }
   /// Valid while this object lives.
   [[nodiscard]] Objective objective() const;
-  [[nodiscard]] Posterior posterior(Tape& tape, double jitter) const;
-  [[nodiscard]] Marginals predict(const Posterior& posterior, Var x) const;
+
+  // On a tape, in standardised units.
+
+  [[nodiscard]] const Prior& prior() const { return *prior_; }
+  [[nodiscard]] const Inference& inference() const { return *inference_; }
+  /// Copies queries, which must be finite and have the right columns.
+  Var inputs(Tape& tape, MatrixView x) const;
+  [[nodiscard]] Var features(Var inputs) const { return (*features_)(inputs); }
+  /// Checks and copies further rows.
+  Rows rows(Tape& tape, const Observations& observations) const;
+  Rows training_rows(Tape& tape) const { return rows_of(data_, {tape}); }
 
  private:
+  struct Data {
+    Tensor x, y, known_noise;
+  };
+  Data copy(Arena& arena, const Observations& observations) const;
+  [[nodiscard]] Rows rows_of(const Data& data, const Batch& batch) const;
+
   Parameters parameters_;
   Arena arena_;
-  Tensor x_;
-  Tensor y_;
+  std::vector<Scaler> inputs_;
+  Scaler target_;
+  Data data_;
   double least_jitter_;
   std::unique_ptr<Mlp> features_;
   std::unique_ptr<Prior> prior_;

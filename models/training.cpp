@@ -1,10 +1,9 @@
 #include <algorithm>
 #include <limits>
-#include <map>
 #include <numeric>
 
 #include <tapegp/engine/require.hpp>
-#include <tapegp/models/training.hpp>
+#include <tapegp/models/stepper.hpp>
 
 namespace tapegp {
 namespace {
@@ -42,139 +41,25 @@ class Schedule {
   double slowdown_ = 1;
 };
 
-/// Runs epochs. All that changes from step to step is on the device, and one read ends each epoch.
-class Trainer {
- public:
-  Trainer(Parameters& parameters, const Objective& objective, const TrainingOptions& options,
-          std::uint64_t seed)
-      : parameters_(parameters),
-        objective_(objective),
-        backend_(parameters.backend()),
-        optimiser_(parameters, options.optimiser, options.learning_rate),
-        tape_(parameters, Tape::Mode::training, seed),
-        seed_(seed),
-        arena_(backend_),
-        batch_size_(rows_per_step(objective.rows, options.batch_size.value_or(0))),
-        jitter_(objective.jitter),
-        status_(arena_.allocate({2}, parameters.dtype())),
-        position_(arena_.zeros({}, DType::i64)) {}
-
-  /// Returns the epoch's mean loss. If a factorisation fails, runs the epoch again with more jitter.
-  double epoch(double learning_rate) {
-    optimiser_.set_learning_rate(learning_rate);
-    optimiser_.save();
-
-    for (;;) {
-      backend_.map(status_, Formula::copy, {0.0});
-      for_each_batch([&](Index size) { run_step(size); });
-      backend_.map({loss(), true}, Formula::multiply, {parameters_.values(), 0.0});  // NaN if a parameter is
-      backend_.map(status_.row_range(1, 1), Formula::copy, {tape_.failure()});
-      const std::vector<double> status = read(backend_, status_);
-      const bool failed = status[1] != 0;
-      if (!failed && std::isfinite(status[0])) return status[0];
-
-      const std::string culprit = first_bad_gradient();
-      require<NumericalError>(culprit.empty(),
-                              "the gradient of '{}' is not finite; lower the learning rate, or look in the "
-                              "objective or kernel for an op with no slope, such as sqrt at 0",
-                              culprit);
-      require<NumericalError>(failed,
-                              "the loss is not finite; lower the learning rate, or check the objective");
-      jitter_ = raised_jitter(jitter_, tape_.dtype());
-      replays_.clear();  // they hold the old jitter
-    }
+/// Adam or SGD, with any natural-gradient step in their place for the parameters that it covers.
+void update(Parameters& parameters, Optimiser& optimiser, const NaturalStep& natural_step, Tape& tape) {
+  std::vector<std::pair<Parameter, Var>> stepped;
+  if (natural_step) {  // at ten times Adam's rate; a step of 1 goes to the batch's own optimum
+    stepped = natural_step(1 - relu(1 - 10 * tape.constant(optimiser.learning_rate())));
   }
-
-  void report(TrainingSummary& summary) const {
-    summary.batch_size = batch_size_;
-    summary.jitter = jitter_;
-    summary.replay_refusal = refusal_;
-    summary.replayed =
-        !replays_.empty() && std::ranges::all_of(replays_, [](const auto& r) { return bool(r.second); });
+  optimiser.update();
+  for (const auto& [parameter, value] : stepped) {
+    if (parameters.entry(parameter).frozen) continue;
+    tape.backend().map(parameters.part_of(parameters.values(), parameter), Formula::copy, {value.value()});
   }
-
- private:
-  [[nodiscard]] Tensor loss() const { return status_.row_range(0, 1); }
-
-  template <class Work>
-  void for_each_batch(const Work& work) {
-    for (Index first = 0; first < objective_.rows; first += batch_size_)
-      work(std::min(batch_size_, objective_.rows - first));
-  }
-
-  void undo_epoch() {
-    optimiser_.restore();
-    tape_.restart(steps_);
-  }
-
-  /// A bad gradient spoils the next factorisation, and the other way round. To tell which came first, this
-  /// goes through the epoch again a step at a time, then undoes it. Empty if no gradient is to blame.
-  std::string first_bad_gradient() {
-    undo_epoch();
-    std::string culprit;
-    for_each_batch([&](Index size) {
-      step(size);
-      if (!culprit.empty() || tape_.failed()) return;
-      for (const auto& [name, parameter] : parameters_.entries()) {
-        if (!std::ranges::all_of(parameters_.get_gradient(parameter),
-                                 [](double g) { return std::isfinite(g); }))
-          culprit = name;
-      }
-    });
-    undo_epoch();
-    return culprit;
-  }
-
-  void run_step(Index size) {
-    ++steps_;
-    const auto known = replays_.find(size);
-    if (known != replays_.end()) return known->second ? known->second() : step(size);
-    step(size);  // this also makes every allocation that a recording will need
-    std::function<void()>& replay = replays_[size];
-    try {
-      if (objective_.replayable) replay = backend_.capture([&] { step(size); });
-    } catch (const DeviceError& error) {
-      refusal_ = error.what();  // if the cause is a real fault, the next step meets it again
-    }
-  }
-
-  void step(Index size) {
-    tape_.rewind();
-    Batch batch{.tape = tape_, .jitter = jitter_};
-    if (size < objective_.rows) {
-      batch.rows = {tape_.arena().allocate({size}, DType::i64), objective_.rows};
-      backend_.shuffled_rows(batch.rows->indices, objective_.rows, seed_, position_);
-      backend_.increment(position_, size);
-    }
-    const Var batch_loss = objective_.loss(batch);
-    const auto share_of = [&](Index rows) { return static_cast<double>(size) / static_cast<double>(rows); };
-    tape_.backward(batch_loss *
-                   share_of(batch_size_));  // a short last batch pulls less, so that rows count alike
-    optimiser_.update();
-    backend_.map({loss(), true}, Formula::multiply, {batch_loss.value(), share_of(objective_.rows)});
-  }
-
-  const Parameters& parameters_;
-  const Objective& objective_;
-  Backend& backend_;
-  Optimiser optimiser_;
-  Tape tape_;
-  std::uint64_t seed_;
-  Arena arena_;
-  Index batch_size_;
-  double jitter_;
-  Tensor status_;    ///< the running loss, and the tape's failure flag
-  Tensor position_;  ///< how many rows the batches have taken
-  Index steps_ = 0;
-  std::string refusal_;
-  std::map<Index, std::function<void()>> replays_;  ///< by batch size; empty where steps run op by op
-};
+  if (natural_step) parameters.move_within_bounds();
+}
 
 }  // namespace
 
 std::string_view name_of(StopReason reason) {
-  constexpr std::array<std::string_view, 4> names{"epoch limit", "no improvement", "a loss above its start",
-                                                  "cancelled"};
+  constexpr std::array<std::string_view, 5> names{"epoch limit", "convergence", "no improvement",
+                                                  "a loss above its start", "cancelled"};
   return names.at(static_cast<std::size_t>(reason));
 }
 
@@ -192,18 +77,43 @@ TrainingSummary minimise(Parameters& parameters, const Objective& objective, con
                          std::uint64_t seed) {
   validate(options);
   require(objective.loss && objective.rows > 0, "an objective needs a loss, and at least one row");
-  Trainer trainer(parameters, objective, options, seed);
-  TrainingSummary summary;
+  TrainingSummary summary{.method = options.method.value_or(Method::adam)};
+  const bool lbfgs = summary.method == Method::lbfgs;
+  const NaturalStep natural_step = summary.method == Method::natural ? objective.natural_step : nullptr;
+  const Index batch_size = rows_per_step(objective.rows, options.batch_size.value_or(0));
+  require<OptionError>(!lbfgs || batch_size == objective.rows,
+                       "L-BFGS needs every row in each step; leave the batch size unset, or make it 0");
+  require<OptionError>(natural_step || summary.method != Method::natural,
+                       "this objective offers no natural-gradient step");
+
+  Optimiser optimiser(parameters,
+                      summary.method == Method::sgd ? Optimiser::Rule::sgd : Optimiser::Rule::adam,
+                      options.learning_rate);
+  Stepper stepper(parameters, objective, batch_size, seed, [&](Tape& tape) {
+    if (!lbfgs) update(parameters, optimiser, natural_step, tape);
+  });
   Schedule schedule(options);
-  while (summary.epochs() < options.epochs && summary.stop_reason == StopReason::epoch_limit) {
-    const double loss = summary.losses.emplace_back(trainer.epoch(schedule.learning_rate(summary.epochs())));
+  const auto go_on_after = [&](double loss) {
+    summary.losses.push_back(loss);
     schedule.observe(summary.losses);
     if (schedule.stalled())
       summary.stop_reason = loss > summary.losses[0] ? StopReason::got_worse : StopReason::no_improvement;
     if (options.progress && !options.progress({summary.epochs(), options.epochs, loss}))
       summary.stop_reason = StopReason::cancelled;
+    return summary.epochs() < options.epochs && summary.stop_reason == StopReason::epoch_limit;
+  };
+
+  for (bool go_on = options.epochs > 0 && !lbfgs; go_on;) {
+    optimiser.set_learning_rate(schedule.learning_rate(summary.epochs()));
+    optimiser.save();
+    Stepper::Outcome outcome = stepper.epoch();
+    for (; !outcome.sound(); outcome = stepper.epoch())
+      stepper.recover(outcome, [&] { optimiser.restore(); });
+    go_on = go_on_after(outcome.loss);
   }
-  trainer.report(summary);
+  if (options.epochs > 0 && lbfgs && run_lbfgs(parameters, stepper, options.tolerance, go_on_after))
+    summary.stop_reason = StopReason::converged;
+  stepper.report(summary);
   return summary;
 }
 

@@ -22,6 +22,9 @@ struct Batch {
   }
 };
 
+/// Given a step size from 0 to 1, on a tape whose gradients are done: new values for some parameters.
+using NaturalStep = std::function<std::vector<std::pair<Parameter, Var>>(Var size)>;
+
 struct Objective {
   std::function<Var(const Batch&)> loss;  ///< per row: its scale does not depend on the batch's size
   Index rows = 1;                         ///< that batches are drawn from
@@ -29,6 +32,7 @@ struct Objective {
   /// A promise that `loss` makes the same ops each time and moves nothing to or from the host, so that a GPU
   /// may record it once and replay it.
   bool replayable = false;
+  NaturalStep natural_step;  ///< optional
 };
 
 struct Progress {
@@ -37,22 +41,32 @@ struct Progress {
   double loss;
 };
 
+/// `natural` is Adam, with the objective's natural-gradient step for the parameters that it covers. For
+/// `lbfgs`, an epoch is one evaluation, and its loss is the best yet.
+enum class Method : std::uint8_t { adam, sgd, lbfgs, natural };
+constexpr std::array<std::string_view, 4> method_names{"adam", "sgd", "lbfgs", "natural"};
+
+constexpr std::string_view name_of(Method method) {
+  return method_names.at(static_cast<std::size_t>(method));
+}
+
 struct TrainingOptions {
   int epochs = 200;
   int patience = 10;        ///< stop after this many epochs in a row without improvement; 0: never
   double tolerance = 1e-6;  ///< an improvement is a fall by more than this in the last 5 epochs' mean loss
   /// Rows a step; 0: all of them. Unset, each model chooses, and `minimise` takes all.
   std::optional<Index> batch_size;
-  Optimiser::Method optimiser = Optimiser::Method::adam;
+  std::optional<Method> method;  ///< unset, each model chooses, and `minimise` takes Adam
   double learning_rate = 0.01;
   std::function<bool(const Progress&)> progress;  ///< called after each epoch; return false to stop
 };
 
 /// `got_worse` is no improvement, with the last loss above the first: the learning rate is probably too high.
-enum class StopReason : std::uint8_t { epoch_limit, no_improvement, got_worse, cancelled };
+enum class StopReason : std::uint8_t { epoch_limit, converged, no_improvement, got_worse, cancelled };
 std::string_view name_of(StopReason reason);
 
 struct TrainingSummary {
+  Method method = Method::adam;
   StopReason stop_reason = StopReason::epoch_limit;
   std::vector<double> losses;  ///< the mean loss per row of each epoch
   Index batch_size = 0;        ///< rows a step

@@ -71,7 +71,7 @@ class Command(unittest.TestCase):
         first, second = (run["r2"] for run in self.runs(*arguments))
         result = self.call("study", *arguments)
         self.assertIn(f"{(first + second) / 2:.3f} ± {abs(first - second) / math.sqrt(2):.3f}", result.stdout)
-        self.assertIn("batches of 16 rows, then conditioned exactly on all 36", result.stdout)
+        self.assertIn("batches of 16 rows by adam, then conditioned exactly on all 36", result.stdout)
         self.assertEqual(result.stderr, "Predicting y from 2 inputs.\n")
 
     def test_each_option_takes_effect(self):
@@ -85,12 +85,18 @@ class Command(unittest.TestCase):
             "--learning-rate=0.1",
             "--target=a",
             "--ignore=b",
+            "--kernel=matern32(columns=[1,2]) + linear",
+            "--mean=linear",
+            "--widths=8,2",
+            "--activation=tanh",
+            "--dropout=0",
+            "--optimiser=sgd",
         ]:
             self.assertNotEqual(self.runs(data, *QUICK, option), plain, option)
 
     def test_counts_take_effect_and_are_decimal(self):
         data = self.file(as_csv(ROWS))
-        run = self.runs(data, "--model=gp", "--seeds=010", "--epochs=0200", "--patience=0")[0]
+        run = self.runs(data, "--model=svgp", "--seeds=010", "--epochs=0200", "--patience=0")[0]
         self.assertEqual((run["seed"], run["epochs"]), (10, 200))
         self.assertLess(self.runs(data, "--model=ne-gp", "--seeds=1", "--patience=1")[0]["epochs"], 100)
         few, more = (self.runs(data, "--model=svgp", "--seeds=1", f"--inducing={m}")[0]["r2"] for m in (1, 20))
@@ -110,6 +116,13 @@ class Command(unittest.TestCase):
             self.assertEqual(self.runs(self.file(text), *QUICK, *options), plain, text[:40])
         self.assertEqual(self.runs("-", *QUICK, input=as_csv(ROWS)), plain)
         self.assertEqual(self.runs(self.file(as_csv(ROWS)), *QUICK, "--threads=1"), plain)
+
+    def test_a_kernel_can_name_columns(self):
+        data = self.file(as_csv(ROWS))
+        by_name, by_number, other = (self.runs(data, *QUICK, "--model=gp", f"--kernel=rbf(columns={c})") for c in "a1b")
+        self.assertEqual(by_name, by_number)
+        self.assertGreater(by_name[0]["r2"], other[0]["r2"] + 0.5)
+        self.refuses(2, "or its name: a, b", "study", data, "--model=gp", "--kernel=rbf(columns=y)")
 
     def test_splits(self):
         for seed, (name, count) in enumerate([("train", 40), ("calibration", 15), ("test", 7)]):
@@ -150,6 +163,8 @@ class Command(unittest.TestCase):
             ("threads", "--threads=-2"),
             ("inducing", "--inducing=0"),
             ("--what", "--what"),
+            ("rbf + matern\n        ^", "--kernel=rbf + matern"),
+            ("from 1 to 32", "--kernel=rbf(columns=33)"),
         ]:
             self.refuses(2, cause, "study", data, option)
         self.refuses(2, "DATA or --splits", "study")

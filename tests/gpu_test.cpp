@@ -13,7 +13,7 @@ TEST_SUITE("gpu" * doctest::skip()) {
       const auto run = [&](bool replayable) {
         ModelOptions options = quick(kind);
         options.device = Device::cuda;
-        Regressor regressor(data.x(), data.y, options);
+        Regressor regressor({data.x(), data.y}, options);
         Objective objective = regressor.objective();
         objective.replayable = replayable;
         const TrainingSummary summary =

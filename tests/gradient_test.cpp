@@ -96,7 +96,7 @@ TEST_SUITE("gradients") {
     for (const ModelKind kind : all_models) {
       ModelOptions options = quick(kind);
       options.inducing = 5;
-      Regressor regressor(data.x(), data.y, options);
+      Regressor regressor({data.x(), data.y}, options);
       const Objective objective = regressor.objective();
       minimise(regressor.parameters(), objective,
                {.epochs = 5});  // away from q(u) = prior, where terms vanish
@@ -162,7 +162,7 @@ TEST_SUITE("gradients") {
     const Numbers repeated{0, 0, 1, 1, 2};
     for (const ModelKind kind : {ModelKind::gp, ModelKind::svgp}) {  // the inducing points start on rows
       ModelOptions options = quick(kind);
-      options.kernel = stationary(Profile::matern12);
+      options.kernel = matern12();
       const Model model = train(row_major(repeated, 1), normals(5), options);
       CHECK_NOTHROW(require_finite(read(backend(), model.parameters().values()), "parameters"));
     }

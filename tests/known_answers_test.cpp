@@ -13,10 +13,9 @@ namespace {
 /// Zero mean, k = exp(−d²/2), nothing trained and nothing standardised.
 ModelOptions unit_gp(double noise = 0.25, DType dtype = DType::f64) {
   return {.model = ModelKind::gp,
-          .kernel = rbf({.lengthscale = 1}),
-          .noise = noise,
-          .standardise_inputs = false,
-          .standardise_target = false,
+          .kernel = rbf({.lengthscale = {1}}),
+          .parameters = {{"noise", {.value = {noise}}}},
+          .standardise = {false, false},
           .training = {.epochs = 0},
           .device = device(),
           .dtype = dtype};
@@ -65,13 +64,14 @@ TEST_SUITE("known answers") {
   }
 
   TEST_CASE("results come in the target's units") {
-    ModelOptions options = unit_gp();
-    options.standardise_target = true;
+    ModelOptions options = unit_gp(0.25 * 1000 * 1000);
+    options.standardise.target = true;
     Answer a = ask({0, 100}, {1000, 3000}, 100, options);
     CHECK_NEAR(a.mean, 2800, 1e-6);
     CHECK_NEAR(a.latent_sd, 447.213595, 1e-6);
     CHECK_NEAR(a.sd, 670.820393, 1e-6);
-    options.standardise_inputs = true;
+    options.standardise.inputs = true;
+    options.kernel = rbf({.lengthscale = {100}});
     a = ask({100, 300}, {1000, 3000}, 300, options);
     CHECK_NEAR(a.mean, 2775.717311, 1e-6);
     CHECK_NEAR(a.latent_sd, 446.550051, 1e-6);
@@ -120,7 +120,7 @@ TEST_SUITE("known answers") {
   TEST_CASE("a short last batch estimates the same ELBO") {
     ModelOptions options = unit_gp(1);
     options.model = ModelKind::svgp;
-    const Regressor regressor(row_major(Numbers(10, 0), 1), Numbers(10, 1), options);
+    const Regressor regressor({row_major(Numbers(10, 0), 1), Numbers(10, 1)}, options);
     const Objective objective = regressor.objective();
     Tape tape(regressor.parameters());
     for (const std::vector<Index>& rows : {std::vector<Index>{0, 1, 2, 3}, {4, 5, 6, 7}, {8, 9}}) {
@@ -132,27 +132,35 @@ TEST_SUITE("known answers") {
   TEST_CASE("an SVGP with inducing points on all rows and the optimal q(u) is the exact GP") {
     constexpr Index n = 20;
     const Dataset data = smooth_data(n, 3);
+    const KernelInputs inputs{std::vector<KernelInputs::Column>(3)};
     Parameters parameters(backend());
-    const Prior prior(parameters, rbf({.lengthscale = 0.8, .variance = 1.3})(parameters, {}), 0.2, 0);
-    const VariationalInference sparse(parameters, data.x());
+    const Prior prior(parameters, rbf({.lengthscale = {0.8}, .variance = {1.3}}), Mean::constant, inputs);
+    const VariationalInference sparse(parameters, data.x(), inputs);
     const ExactInference exact;
-    Tape tape(parameters, Tape::Mode::prediction);
-    const Var x = tape.constant(data.x());
-    const Var y = tape.constant(row_major(data.y, 1));
+    Tape tape(parameters);
+    const Rows rows{tape.constant(data.x()), tape.constant(row_major(data.y, 1))};
 
     // Whitened, the optimum is S Sᵀ = (I + Lᵀ L / σ²)⁻¹ and μ = S Sᵀ Lᵀ y / σ².
-    const Var l = cholesky(prior.gram(x)).matrix;
-    const Triangle precision = cholesky(add_diagonal(matmul(transpose(l), l) / 0.2, 1));
+    const Var l = cholesky(prior.gram(rows.z)).matrix;
+    const Triangle precision = cholesky(add_diagonal(matmul(transpose(l), l) / prior.noise(tape), 1));
     const Var covariance = solve(precision.t(), solve(precision, add_diagonal(tape.constant(0, {n, n}), 1)));
-    parameters.set(parameters.find("inducing.root"), cholesky(covariance).matrix.read());
-    parameters.set(parameters.find("inducing.mean"),
-                   (matmul(covariance, matmul(transpose(l), y)) / 0.2).read());
+    const Numbers root = cholesky(covariance).matrix.read();
+    const Numbers mean = (matmul(covariance, matmul(transpose(l), rows.y)) / prior.noise(tape)).read();
 
-    CHECK_NEAR(sparse.loss(prior, x, y, n, 0).item(), exact.loss(prior, x, y, n, 0).item(), 1e-10);
+    // One whole natural-gradient step gets there from anywhere.
+    parameters.set(parameters.find("inducing.mean"), normals(n));
+    parameters.set(parameters.find("inducing.root"), (0.5 * l).read());
+    tape.backward(sparse.loss(prior, rows, n, 0));
+    const auto stepped = sparse.natural_step(n)(tape.constant(1));
+    CHECK(error(stepped.at(0).second.read(), mean) < 1e-10);
+    CHECK(error(stepped.at(1).second.read(), root) < 1e-10);
+
+    parameters.set(parameters.find("inducing.mean"), mean);
+    parameters.set(parameters.find("inducing.root"), root);
+    CHECK_NEAR(sparse.loss(prior, rows, n, 0).item(), exact.loss(prior, rows, n, 0).item(), 1e-10);
     const Var queries = tape.constant(smooth_data(9, 3, 0, 2).x());
-    const Marginals f = marginals(prior, sparse.posterior(prior, tape, {}, 0), queries);
-    const Marginals g =
-        marginals(prior, exact.posterior(prior, tape, [&] { return std::pair(x, y); }, 0), queries);
+    const Moments f = joint(prior, sparse.posterior(prior, tape, {}, 0), queries);
+    const Moments g = joint(prior, exact.posterior(prior, tape, [&] { return rows; }, 0), queries);
     CHECK(error(f.mean.read(), g.mean.read()) < 1e-10);
     CHECK(error(f.variance.read(), g.variance.read()) < 1e-10);
   }
@@ -167,12 +175,15 @@ TEST_SUITE("known answers") {
       ModelOptions options = quick(all_models.at(
           std::ranges::find(model_names, c.at("model").get<std::string>()) - model_names.begin()));
       options.mlp.dropout = 0;
+      options.standardise = {false, false};
       options.inducing = c.at("inducing");
       const Index columns = c.at("columns");
-      Regressor regressor(row_major(numbers(c.at("x")), columns), numbers(c.at("y")), options);
+      Regressor regressor({row_major(numbers(c.at("x")), columns), numbers(c.at("y"))}, options);
       Parameters& parameters = regressor.parameters();
-      for (const auto& [name, parameter] : parameters.entries())
-        parameters.set(parameter, numbers(c.at("parameters").at(name)));
+      for (const auto& entry : parameters.entries()) {
+        write(backend(), parameters.part_of(parameters.values(), entry.parameter),
+              numbers(c.at("parameters").at(entry.name)));
+      }
 
       const Objective objective = regressor.objective();
       Tape tape(parameters);
@@ -184,8 +195,11 @@ TEST_SUITE("known answers") {
             error(parameters.get_gradient(entry.parameter), numbers(c.at("gradients").at(entry.name))) < 1e-8,
             entry.name);
       }
-      const Marginals f = regressor.predict(regressor.posterior(tape, objective.jitter),
-                                            tape.constant(row_major(numbers(c.at("queries")), columns)));
+      const Posterior posterior = regressor.inference().posterior(
+          regressor.prior(), tape, [&] { return regressor.training_rows(tape); }, objective.jitter);
+      const Moments f =
+          marginals(regressor.prior(), posterior,
+                    regressor.features(regressor.inputs(tape, row_major(numbers(c.at("queries")), columns))));
       CHECK(error(f.mean.read(), numbers(c.at("mean"))) < 1e-8);
       CHECK(error(f.variance.read(), numbers(c.at("variance"))) < 1e-8);
     }

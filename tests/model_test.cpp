@@ -1,10 +1,12 @@
 // What every model must do.
-#include <omp.h>
 
 #include <limits>
 #include <thread>
 
 #include "support.hpp"
+
+extern "C" int omp_get_max_threads();
+extern "C" void omp_set_num_threads(int);
 
 namespace tapegp::testing {
 namespace {
@@ -115,7 +117,7 @@ TEST_SUITE("models") {
   TEST_CASE("an exact GP trains on batches only when it is large, or told to") {
     const auto batch_size = [](Index rows, std::optional<Index> asked) {
       const Dataset data = smooth_data(rows);
-      ModelOptions options = quick(ModelKind::gp);
+      ModelOptions options = quick(ModelKind::ne_gp);
       options.training = {.epochs = 0, .batch_size = asked};
       return train(data.x(), data.y, options).summary().training.batch_size;
     };
@@ -132,7 +134,7 @@ TEST_SUITE("models") {
     };
     const Dataset data = smooth_data(20);
     for_each_model([&](ModelOptions options) {
-      options.kernel = [](Parameters&, KernelInputs) { return std::make_unique<Sideways>(); };
+      options.kernel = [](Parameters&, const KernelInputs&) { return std::make_unique<Sideways>(); };
       CHECK_FAILS(InputError, "the kernel's diagonal() gave 1 x ", fit(data.x(), data.y, options));
     });
   }
@@ -181,11 +183,11 @@ TEST_SUITE("models") {
     CHECK_FAILS(OptionError, "batch size", train_with([](auto& o) { o.training.batch_size = -1; }));
     CHECK_FAILS(OptionError, "learning rate", train_with([](auto& o) { o.training.learning_rate = 0; }));
     CHECK_FAILS(OptionError, "inducing", train_with([](auto& o) { o.inducing = 0; }));
-    CHECK_FAILS(OptionError, "noise", train_with([](auto& o) { o.noise = -1; }));
+    CHECK_FAILS(OptionError, "noise", train_with([](auto& o) { o.parameters["noise"].value = {-1}; }));
     CHECK_FAILS(OptionError, "threads", train_with([](auto& o) { o.threads = -1; }));
     CHECK_FAILS(OptionError, "width", train_with([](auto& o) { o.mlp.widths = {4, 0}; }));
 
-    options.standardise_target = false;
+    options.standardise.target = false;
     CHECK_FAILS(InputError, "must be standardised", train(data.x(), Numbers(20, 1e40), options));
 
     const Numbers million(1'000'000, 1);

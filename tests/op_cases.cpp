@@ -38,6 +38,7 @@ Var unfused_covariance(Profile profile, Var amplitude, Var scales, Var a, Var b)
   Var r2 = a.tape().constant(1e-300);
   for (Index j = 0; j < a.cols(); ++j)
     r2 = r2 + square(block(p, 0, j, p.rows(), 1) - transpose(block(q, 0, j, q.rows(), 1)));
+  if (profile == Profile::squared_distance) return amplitude * r2;
   if (profile == Profile::rbf) return amplitude * exp(-0.5 * r2);
   if (profile == Profile::matern12) return amplitude * exp(-sqrt(r2));
   if (profile == Profile::matern32) return amplitude * (1 + sqrt(3 * r2)) * exp(-sqrt(3 * r2));
@@ -60,6 +61,9 @@ std::vector<OpCase> elementwise_cases() {
       {"sqrt", {positives}, [](In x) { return sqrt(x[0]); }},
       {"exp", {matrix}, [](In x) { return exp(x[0]); }},
       {"log", {positives}, [](In x) { return log(x[0]); }},
+      {"log1p", {positives}, [](In x) { return log1p(x[0]); }},
+      {"stacked", {matrix, unbatched({m, three})}, [](In x) { return stacked(x[0], x[1]); }},
+      {"side_by_side", {matrix, matrix}, [](In x) { return side_by_side(x[0], x[1]); }},
       {"sin", {matrix}, [](In x) { return sin(x[0]); }},
       {"cos", {matrix}, [](In x) { return cos(x[0]); }},
       {"tanh", {matrix}, [](In x) { return tanh(x[0]); }},
@@ -168,7 +172,8 @@ const std::vector<OpCase>& op_cases() {
     for (const auto& group :
          {elementwise_cases(), linear_algebra_cases(), covariance_cases(Profile::rbf, "rbf"),
           covariance_cases(Profile::matern12, "matern12"), covariance_cases(Profile::matern32, "matern32"),
-          covariance_cases(Profile::matern52, "matern52")}) {
+          covariance_cases(Profile::matern52, "matern52"),
+          covariance_cases(Profile::squared_distance, "squared_distance")}) {
       cases.insert(cases.end(), group.begin(), group.end());
     }
     return cases;

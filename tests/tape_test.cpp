@@ -32,6 +32,8 @@ TEST_SUITE("tape") {
     CHECK(transpose(x).read() == Numbers{1, 2, 3, 4, 5, 6});
     CHECK(tril(x).read() == Numbers{1, 3, 5, 0, 4, 6});
     CHECK(diagonal(block(x, 1, 0, 2, 2)).read() == Numbers{3, 6});
+    CHECK(stacked(x, sum(x)).read() == Numbers{1, 3, 5, 21, 2, 4, 6, 0});
+    CHECK(side_by_side(sum(x), block(x, 0, 0, 2, 1)).read() == Numbers{21, 0, 1, 3});
     CHECK(sum(x, Per::row).read() == Numbers{3, 7, 11});
     CHECK(error(mean(x, Per::column).read(), Numbers{3, 4}) < 1e-15);
     CHECK(sum_of_squares(x).item() == 91);
@@ -97,9 +99,9 @@ TEST_SUITE("tape") {
   }
 
   TEST_CASE("SGD and Adam take their textbook steps, at each parameter's pace") {
-    for (const auto method : {Optimiser::Method::sgd, Optimiser::Method::adam}) {
+    for (const auto method : {Optimiser::Rule::sgd, Optimiser::Rule::adam}) {
       Parameters parameters(backend());
-      const Parameter x = parameters.add("x", 1, 2);
+      const Parameter x = parameters.add("x", 1, {.pace = 2});
       Optimiser optimiser(parameters, method, 0.05);
       Tape tape(parameters);
       double expected = 1;
@@ -116,7 +118,7 @@ TEST_SUITE("tape") {
         m = 0.9 * m + 0.1 * g;
         v = 0.999 * v + 0.001 * g * g;
         const double adam = m / (1 - std::pow(0.9, t)) / (std::sqrt(v / (1 - std::pow(0.999, t))) + 1e-8);
-        expected -= 0.1 * (method == Optimiser::Method::adam ? adam : g);
+        expected -= 0.1 * (method == Optimiser::Rule::adam ? adam : g);
       }
       CHECK_NEAR(parameters.get(x)[0], expected, 1e-12);
     }

@@ -22,7 +22,7 @@ TEST_SUITE("training") {
     CHECK(stalled.epochs() == 11);
     CHECK(minimise(parameters, flat, {.epochs = 40, .patience = 0}).epochs() == 40);
 
-    const TrainingOptions too_fast{.optimiser = Optimiser::Method::sgd, .learning_rate = 1.5};
+    const TrainingOptions too_fast{.method = Method::sgd, .learning_rate = 1.5};
     CHECK(minimise(parameters, bowl, too_fast).stop_reason == StopReason::got_worse);
 
     const TrainingSummary cancelled =
@@ -30,8 +30,60 @@ TEST_SUITE("training") {
     CHECK(cancelled.stop_reason == StopReason::cancelled);
     CHECK(cancelled.epochs() == 3);
 
-    minimise(parameters, bowl, {.optimiser = Optimiser::Method::sgd, .learning_rate = 0.1});
+    minimise(parameters, bowl, {.method = Method::sgd, .learning_rate = 0.1});
     CHECK_NEAR(parameters.get(x)[0], 3, 1e-3);
+  }
+
+  TEST_CASE("L-BFGS converges on Rosenbrock's valley, and stops when told") {
+    Parameters parameters(backend());
+    const Parameter x = parameters.add("x", -1.2);
+    const Parameter y = parameters.add("y", 1);
+    const Objective valley{
+        [&](const Batch& b) { return square(1 - b.tape(x)) + 100 * square(b.tape(y) - square(b.tape(x))); },
+        2};
+    CHECK(minimise(parameters, valley, {.epochs = 5, .method = Method::lbfgs}).epochs() == 5);
+    const TrainingSummary summary = minimise(parameters, valley, {.method = Method::lbfgs});
+    CHECK(summary.stop_reason == StopReason::converged);
+    CHECK(summary.epochs() < 70);
+    CHECK_NEAR(parameters.get(x)[0], 1, 1e-4);
+    CHECK_FAILS(OptionError, "every row",
+                minimise(parameters, valley, {.batch_size = 1, .method = Method::lbfgs}));
+    CHECK_FAILS(OptionError, "no natural-gradient",
+                minimise(parameters, valley, {.method = Method::natural}));
+    CHECK_FAILS(InputError, "square",
+                minimise(parameters, {[](const Batch& b) { return diagonal(b.tape.constant(1, {2})); }},
+                         {.method = Method::lbfgs}));
+  }
+
+  TEST_CASE("L-BFGS backs off from where a factorisation fails") {
+    Parameters parameters(backend());
+    const Parameter x = parameters.add("x", 0.5);
+    const auto loss = [&](const Batch& b) {
+      return 100 * b.tape(x) - log_determinant(cholesky(1 * b.tape(x)));
+    };
+    CHECK(minimise(parameters, {loss}, {.method = Method::lbfgs}).jitter == 0);
+    CHECK_NEAR(parameters.get(x)[0], 0.01, 1e-5);
+  }
+
+  TEST_CASE("every method keeps to bounds and leaves frozen parameters alone, in the units that people see") {
+    for (const Method method : {Method::adam, Method::sgd, Method::lbfgs}) {
+      Parameters parameters(backend());
+      const Parameter bounded = parameters.add("bounded", 1, {.positive = true, .unit = {10}});
+      const Parameter frozen = parameters.add("frozen", 0, {.unit = {2}, .origin = {5}});
+      const Parameter free = parameters.add("free", 0);
+      parameters.change(bounded, {.upper = 20});
+      parameters.change(frozen, {.value = {7}, .frozen = true});
+      const auto loss = [&](const Batch& b) {
+        return square(b.tape(bounded) - 3) + square(b.tape(frozen) + b.tape(free) - 3);
+      };
+      minimise(parameters, {loss}, {.patience = 0, .method = method, .learning_rate = 0.1});
+      CHECK_NEAR(parameters.get("bounded")[0], 20, 1e-12);
+      CHECK(parameters.get("frozen") == Numbers{7});
+      CHECK_NEAR(parameters.get("free")[0], 2, 1e-3);
+      CHECK_FAILS(OptionError, "outside its bounds", parameters.change(free, {.value = {3}, .upper = 1}));
+      CHECK_FAILS(OptionError, "cannot lie between", parameters.change(free, {.lower = 3, .upper = 1}));
+      CHECK_FAILS(OptionError, "has 1 entries", parameters.set(free, Numbers(2)));
+    }
   }
 
   TEST_CASE("each epoch visits every row once, in a new order") {
@@ -95,7 +147,7 @@ TEST_SUITE("training") {
   TEST_CASE("after the first step, a step allocates no tensor memory") {
     const Dataset data = smooth_data(150);
     for (const ModelKind kind : all_models) {
-      const Regressor regressor(data.x(), data.y, quick(kind));
+      const Regressor regressor({data.x(), data.y}, quick(kind));
       Tape tape(regressor.parameters());
       std::vector<Index> reserved;
       for (int step = 0; step < 3; ++step) {

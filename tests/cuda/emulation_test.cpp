@@ -88,7 +88,7 @@ TEST_SUITE("emulation" * doctest::skip()) {
       Emulated, "a covariance's adjoint needs no more memory for more columns, and fits leave none behind") {
     const Dataset wide = smooth_data(600, 100);
     ModelOptions options = quick(ModelKind::gp);
-    options.kernel = stationary(Profile::matern12);
+    options.kernel = matern12();
     options.training.epochs = 1;
     const std::size_t before = standin::counts().bytes_in_use;
     (void)train(wide.x(), wide.y, options);

@@ -12,7 +12,7 @@ from gpytorch import constraints, kernels, variational
 from gpytorch.distributions import MultivariateNormal
 from torch import Tensor, nn
 
-JITTER = 1e-6  # on the inducing points' covariance, and the least noise: tapegp's values in f64
+JITTER = 1e-6  # on the inducing points' covariance: tapegp's value in f64
 AS_LOGARITHM = {"transform": torch.exp, "inv_transform": torch.log}
 
 
@@ -48,10 +48,10 @@ class Sparse(gpytorch.models.ApproximateGP):
 
 def named_parameters(model: nn.Module, likelihood: nn.Module) -> dict[str, Tensor]:
     named = {
-        "kernel.log_lengthscale": model.kernel.base_kernel.raw_lengthscale,
-        "kernel.log_variance": model.kernel.raw_outputscale,
+        "rbf.lengthscale": model.kernel.base_kernel.raw_lengthscale,
+        "rbf.variance": model.kernel.raw_outputscale,
         "mean": model.mean.raw_constant,
-        "log_noise": likelihood.raw_noise,
+        "noise": likelihood.raw_noise,
     }
     for i, layer in enumerate(model.mlp[::2]):
         named |= {f"mlp.{i}.weights": layer.weight, f"mlp.{i}.bias": layer.bias}
@@ -74,9 +74,9 @@ def by_columns(name: str, values: Tensor) -> list[float]:
 def make_case(kind: str, rows: int, columns: int, inducing: int, noise: float) -> dict[str, object]:
     neural, sparse = kind.startswith("ne-"), kind.endswith("svgp")
     x, queries = torch.randn(rows, columns), torch.randn(5, columns)
+    x -= x.mean(0)  # as tapegp does
     y = x[:, 0].sin() + math.sqrt(noise) * torch.randn(rows)
-    floor = constraints.GreaterThan(JITTER, **AS_LOGARITHM)
-    likelihood = gpytorch.likelihoods.GaussianLikelihood(noise_constraint=floor)
+    likelihood = gpytorch.likelihoods.GaussianLikelihood(noise_constraint=constraints.Positive(**AS_LOGARITHM))
     points = 0.3 * torch.randn(inducing, 3) if neural else torch.randn(inducing, columns)
     model = Sparse(points) if sparse else Exact(x, y, likelihood)
     add_parts(model, columns, neural)

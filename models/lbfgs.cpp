@@ -1,0 +1,126 @@
+// L-BFGS with bounds from NLopt, on the host, over the entries that are not frozen.
+#include <nlopt.h>
+
+#include <algorithm>
+#include <limits>
+#include <memory>
+
+#include <tapegp/models/stepper.hpp>
+
+namespace tapegp {
+namespace {
+
+using Numbers = std::vector<double>;
+
+class Search {
+ public:
+  Search(Parameters& parameters, Stepper& stepper, const std::function<bool(double)>& go_on)
+      : parameters_(parameters),
+        stepper_(stepper),
+        go_on_(go_on),
+        values_(read(parameters.backend(), parameters.values())) {
+    const Numbers paces = read(parameters.backend(), parameters.paces());
+    for (Index i = 0; i < std::ssize(paces); ++i) {
+      if (paces[i] != 0) free_.push_back(i);
+    }
+    best_ = free_part(parameters.values());
+  }
+
+  bool run(double tolerance) {
+    if (free_.empty()) return true;
+    solver_.reset(nlopt_create(NLOPT_LD_LBFGS, free_.size()));
+    nlopt_set_min_objective(solver_.get(), call, this);
+    nlopt_set_lower_bounds(solver_.get(), free_part(parameters_.lower_bounds()).data());
+    nlopt_set_upper_bounds(solver_.get(), free_part(parameters_.upper_bounds()).data());
+    nlopt_set_vector_storage(solver_.get(), 30);
+    nlopt_set_ftol_abs(solver_.get(), tolerance / 100);
+    // When a line search gives up, its memory of the curvature is often at fault: start afresh while that
+    // gains.
+    for (bool again = true; again;) {
+      const double before = best_loss_;
+      Numbers point = best_;
+      double loss = 0;
+      again = nlopt_optimize(solver_.get(), point.data(), &loss) < 0 && !stopped_ &&
+              best_loss_ < before - tolerance;
+    }
+    move_to(best_);
+    if (error_) std::rethrow_exception(error_);
+    return !stopped_;
+  }
+
+ private:
+  /// Called from C, which an exception must not cross.
+  static double call(unsigned size, const double* point, double* gradient, void* self) {
+    auto& search = *static_cast<Search*>(self);
+    double loss = search.best_loss_;
+    try {
+      if (search.stopped_) return loss;
+      loss = search.loss_at({point, size}, {gradient, size});
+      search.stopped_ = !search.go_on_(search.best_loss_);
+    } catch (...) {
+      search.error_ = std::current_exception();
+      search.stopped_ = true;
+    }
+    if (search.stopped_) nlopt_force_stop(search.solver_.get());
+    return loss;
+  }
+
+  double loss_at(std::span<const double> point, std::span<double> gradient) {
+    move_to(point);
+    Stepper::Outcome outcome = evaluate(gradient);
+    while (!outcome.sound() && std::isinf(best_loss_)) {  // at the start there is nowhere to back off to
+      stepper_.recover(outcome, [] {});
+      outcome = evaluate(gradient);
+    }
+    if (!outcome.sound()) {  // pretend to a steep rise, from which the line search backs off
+      std::ranges::fill(gradient, 0);
+      return best_loss_ + 1 + std::abs(best_loss_);
+    }
+    if (outcome.loss < best_loss_) {
+      best_loss_ = outcome.loss;
+      best_.assign(point.begin(), point.end());
+    }
+    return outcome.loss;
+  }
+
+  Stepper::Outcome evaluate(std::span<double> gradient) {
+    stepper_.restart();  // the same dropout masks each time, as a line search needs one fixed function
+    Stepper::Outcome outcome = stepper_.epoch();
+    std::ranges::copy(free_part(parameters_.gradients()), gradient.begin());
+    if (!std::ranges::all_of(gradient, [](double g) { return std::isfinite(g); }))
+      outcome.loss = std::numeric_limits<double>::quiet_NaN();
+    return outcome;
+  }
+
+  [[nodiscard]] Numbers free_part(const Tensor& buffer) const {
+    const Numbers all = read(parameters_.backend(), buffer);
+    Numbers part;
+    for (const Index i : free_) part.push_back(all[i]);
+    return part;
+  }
+
+  void move_to(std::span<const double> point) {
+    for (std::size_t i = 0; i < point.size(); ++i) values_[free_[i]] = point[i];
+    write(parameters_.backend(), parameters_.values(), values_);
+  }
+
+  Parameters& parameters_;
+  Stepper& stepper_;
+  const std::function<bool(double)>& go_on_;
+  Numbers values_;
+  std::vector<Index> free_;
+  std::unique_ptr<nlopt_opt_s, decltype(&nlopt_destroy)> solver_{nullptr, nlopt_destroy};
+  Numbers best_;
+  double best_loss_ = std::numeric_limits<double>::infinity();
+  bool stopped_ = false;
+  std::exception_ptr error_;
+};
+
+}  // namespace
+
+bool run_lbfgs(Parameters& parameters, Stepper& stepper, double tolerance,
+               const std::function<bool(double loss)>& go_on) {
+  return Search(parameters, stepper, go_on).run(tolerance);
+}
+
+}  // namespace tapegp

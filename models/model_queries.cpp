@@ -1,0 +1,138 @@
+// What else can be asked of a model's posterior.
+#include <numbers>
+
+#include <tapegp/engine/require.hpp>
+#include <tapegp/models/model_state.hpp>
+
+namespace tapegp {
+namespace {
+
+void require_exact(const ModelSummary& summary, const char* what) {
+  require<OptionError>(is_exact(summary.model), "{} needs an exact GP (gp or ne-gp), not {}", what,
+                       name_of(summary.model));
+}
+
+/// Reads values, and takes them to the data's units.
+std::vector<double> restored(Var values, Scaler scaler) {
+  std::vector<double> out = values.read();
+  for (double& value : out) {
+    value = scaler.restore(value);
+    require<NumericalError>(std::isfinite(value), "a result is not finite; check the kernel, or use f64");
+  }
+  return out;
+}
+
+Moments joint_given(Given given, const Regressor& regressor, const Posterior& posterior, MatrixView x) {
+  Tape& tape = posterior.anchors.tape();
+  const auto n = static_cast<double>(x.rows);
+  require_memory(tape.backend(), 6 * n * n * sizeof(double),
+                 fmt::format("the covariance of {} queries", x.rows), "use fewer queries");
+  const Var z = regressor.features(regressor.inputs(tape, x));
+  const Prior& prior = regressor.prior();
+  return given == Given::data ? joint(prior, posterior, z)
+                              : Moments{tape.constant(0, {x.rows}) + prior.mean(z), prior.covariance(z, z)};
+}
+
+}  // namespace
+
+JointPrediction Model::predict_jointly(MatrixView x, Given given, int threads) const {
+  state_->require_queries(x);
+  Tape tape = state_->open_tape(threads);
+  const Moments f = joint_given(given, *state_->regressor, state_->posterior(tape), x);
+  // Rounding must leave it symmetric, with no negative variance.
+  const Var covariance =
+      add_diagonal(0.5 * (f.variance + transpose(f.variance)), relu(-diagonal(f.variance)));
+  const Scaler target = state_->regressor->target_scaler();
+  return {restored(f.mean, target), restored(covariance, {0, target.scale * target.scale})};
+}
+
+std::vector<double> Model::sample(MatrixView x, const SampleOptions& options) const {
+  require<OptionError>(options.count >= 0, "the count of samples is {}; it cannot be negative",
+                       options.count);
+  state_->require_queries(x);
+  Tape tape(parameters(), open_backend(summary().device, options.threads), Tape::Mode::prediction,
+            options.seed);
+  // A smooth function's covariance is singular to rounding, so some jitter is always needed.
+  for (double jitter = raised_jitter(0, tape.dtype()) / 100;; jitter = raised_jitter(jitter, tape.dtype())) {
+    tape.restart();
+    const Moments f = joint_given(options.given, *state_->regressor, state_->posterior(tape), x);
+    const Triangle root = cholesky(add_diagonal(f.variance, jitter));
+    if (tape.failed()) continue;
+    return restored(f.mean + matmul(root, standard_normal(tape, {x.rows, options.count})),
+                    state_->regressor->target_scaler());
+  }
+}
+
+PredictionGradients Model::gradients(MatrixView x, int threads) const {
+  const Regressor& regressor = *state_->regressor;
+  const double scale = regressor.target_scaler().scale;
+  state_->require_queries(x);
+  PredictionGradients out{std::vector<double>(x.rows * x.cols), std::vector<double>(x.rows * x.cols)};
+  const auto differentiate = [&](Var Moments::* moment, double unit, std::vector<double>& slopes) {
+    state_->for_each_chunk(x, threads, 3, [&](Tape& tape, Var inputs, Index first) {
+      // Queries do not affect each other, so the gradient of the sum holds each one's own.
+      const Var queries = tape.variable(inputs.value());
+      tape.backward(
+          sum(marginals(regressor.prior(), state_->posterior(tape), regressor.features(queries)).*moment));
+      const std::vector<double> found = restored(tape.gradient_of(queries), {0, unit});
+      for (Index j = 0; j < x.cols; ++j) {
+        const double step = regressor.input_scalers()[j].scale;
+        for (Index i = 0; i < queries.rows() && step > 0; ++i)
+          slopes[(first + i) * x.cols + j] = found[j * queries.rows() + i] / step;
+      }
+    });
+  };
+  differentiate(&Moments::mean, scale, out.mean);
+  differentiate(&Moments::variance, scale * scale, out.variance);
+  return out;
+}
+
+MarginalLikelihood Model::marginal_likelihood() const {
+  require_exact(summary(), "the marginal likelihood");
+  Tape tape = state_->open_tape(1);
+  const Posterior posterior = state_->posterior(tape);
+  const auto n = static_cast<double>(summary().rows);
+  const double data_fit = -0.5 * sum_of_squares(posterior.weights).item();
+  const double complexity = -0.5 * log_determinant(posterior.factor).item() -
+                            n * std::log(state_->regressor->target_scaler().scale);
+  const double constant = -0.5 * n * std::log(2 * std::numbers::pi);
+  return {data_fit + complexity + constant, data_fit, complexity, constant};
+}
+
+// With P = K⁻¹ and α = P r, a row has variance 1 / Pᵢᵢ and mean yᵢ − αᵢ / Pᵢᵢ (Rasmussen and
+// Williams, 5.4.2).
+Prediction Model::leave_one_out(int threads) const {
+  require_exact(summary(), "leave-one-out prediction");
+  Tape tape = state_->open_tape(threads);
+  const Posterior posterior = state_->posterior(tape);
+  const Tensor inverse = tape.map(state_->factor.shape(), Formula::copy, {state_->factor});
+  tape.backend().potri(inverse);
+  const Var variance = 1 / diagonal(tape.constant(inverse));
+  const Var observed = tape.constant(state_->observed);
+  const auto column = [&](Index j) { return block(observed, 0, j, observed.rows(), 1); };
+  const Scaler target = state_->regressor->target_scaler();
+  return {restored(column(0) - solve(posterior.factor.t(), posterior.weights) * variance, target),
+          restored(sqrt(variance), {0, target.scale}),
+          restored(sqrt(relu(variance - column(1))), {0, target.scale})};
+}
+
+Model Model::with_rows(const Observations& rows, int threads) const {
+  require_exact(summary(), "adding rows");
+  require(rows.x.cols == summary().columns,
+          "the model was trained on {} input columns, but the added rows have {}", summary().columns,
+          rows.x.cols);
+  const Regressor& regressor = *state_->regressor;
+  const auto grown = std::make_shared<State>(state_->regressor, summary(), state_->feature_numbers, threads);
+  grown->summary.rows += rows.x.rows;
+  Tape& tape = grown->conditioning;
+  grown->condition([&](double jitter) {
+    const Rows added = regressor.rows(tape, rows);
+    grown->observed =
+        stacked(tape.constant(state_->observed), State::targets_and_noise(regressor.prior(), added, jitter))
+            .value();
+    return extended(regressor.prior(), state_->posterior(tape), added, jitter);
+  });
+  return Model(grown);
+}
+
+}  // namespace tapegp

@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# packaging_test.sh BUILD installed|fetched: builds and runs an outside project.
+set -euo pipefail
+source_folder=$(realpath "$(dirname "$0")/..")
+build=$1
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+outside() {
+  cmake -S "$source_folder/tests/outside" -B "$work/outside" -G Ninja "$@"
+  cmake --build "$work/outside"
+  "$work/outside/first_fit" | grep -E 'near 0\.[78]'
+}
+
+if [[ $2 == installed ]]; then
+  (cd "$work" && cpack --config "$build/CPackConfig.cmake")
+  dpkg-deb --contents "$work"/tapegp_*.deb | grep './usr/bin/tapegp$'
+  dpkg-deb --field "$work"/tapegp_*.deb Depends | grep libopenblas-openmp-dev
+  tar -tzf "$work"/tapegp-*.tar.gz | grep libtapegp.a
+
+  cmake --install "$build" --prefix "$work/first"
+  mv "$work/first" "$work/moved"
+  "$work/moved/bin/tapegp" info
+  [[ $(ls "$work/moved/include") == tapegp ]]
+  # Standard headers have no dot or slash in their names.
+  if grep -rE '#include' "$work/moved/include" | grep -vE '#include <(tapegp/.*|[a-z_]+)>'; then exit 1; fi
+  if grep -rF -e "$source_folder" -e "$work/first" "$work/moved"/lib*/cmake; then exit 1; fi
+  outside -DCMAKE_PREFIX_PATH="$work/moved"
+else
+  commit=$(git -C "$source_folder" rev-parse HEAD) || { echo "Skipped: this is not a git checkout" && exit 77; }
+  # With the other compiler, where there is one.
+  compiler=$(command -v clang++-19 || command -v c++)
+  outside -DTAPEGP_URL="file://$source_folder" -DTAPEGP_TAG="$commit" -DCMAKE_CXX_COMPILER="$compiler" \
+    -DTAPEGP_CUDA=OFF -DTAPEGP_WERROR=ON
+fi
