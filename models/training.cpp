@@ -26,7 +26,10 @@ class Schedule {
     const double loss = std::reduce(recent.begin(), recent.end()) / static_cast<double>(recent.size());
     stale_ = loss < best_ - options_.tolerance ? 0 : stale_ + 1;
     if (stale_ == 0) best_ = loss;
-    if (stale_ > 0 && stale_ % window == 0) slowdown_ = std::max(slowdown_ / 2, most_slowdown);
+    if (stale_ % window != 0) return;
+    // A loss that is on its way back from an overshoot is no plateau.
+    if (stale_ > 0 && loss >= checked_ - options_.tolerance) slowdown_ = std::max(slowdown_ / 2, most_slowdown);
+    checked_ = loss;
   }
 
   [[nodiscard]] bool stalled() const { return options_.patience > 0 && stale_ >= options_.patience; }
@@ -37,7 +40,8 @@ class Schedule {
 
   const TrainingOptions& options_;
   double best_ = std::numeric_limits<double>::infinity();
-  int stale_ = 0;
+  double checked_ = 0;
+ int stale_ = 0;
   double slowdown_ = 1;
 };
 

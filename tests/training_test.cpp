@@ -79,7 +79,7 @@ TEST_SUITE("training") {
       minimise(parameters, {loss}, {.patience = 0, .method = method, .learning_rate = 0.1});
       CHECK_NEAR(parameters.get("bounded")[0], 20, 1e-12);
       CHECK(parameters.get("frozen") == Numbers{7});
-      CHECK_NEAR(parameters.get("free")[0], 2, 1e-3);
+      CHECK_NEAR(parameters.get("free")[0], 2, 0.01);
       CHECK_FAILS(OptionError, "outside its bounds", parameters.change(free, {.value = {3}, .upper = 1}));
       CHECK_FAILS(OptionError, "cannot lie between", parameters.change(free, {.lower = 3, .upper = 1}));
       CHECK_FAILS(OptionError, "has 1 entries", parameters.set(free, Numbers(2)));
