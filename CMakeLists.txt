@@ -4,6 +4,7 @@ project(tapegp VERSION 0.1.0 LANGUAGES CXX)
 option(TAPEGP_DEVELOP "Build the tests, examples and benchmarks" OFF)
 option(TAPEGP_WERROR "Treat warnings as errors" OFF)
 option(TAPEGP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(TAPEGP_FUZZ "Build for libFuzzer, which needs Clang" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -16,12 +17,18 @@ include(cmake/cuda.cmake)
 
 # Designated initialisers that leave fields at their defaults are the style here.
 set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers $<$<BOOL:${TAPEGP_WERROR}>:-Werror>)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12.4)
+  list(APPEND warnings -Wno-restrict)  # it fires falsely within std::string (GCC bug 105651)
+endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
 add_compile_options($<$<CONFIG:>:-O3>)  # inside a project that has chosen no build type
 if(TAPEGP_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${sanitizers};-D_GLIBCXX_ASSERTIONS>")
   add_link_options(${sanitizers})
+endif()
+if(TAPEGP_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 # Headers sit beside their sources, and are included as <tapegp/...> through these links.
@@ -63,10 +70,11 @@ endif()
 
 if(PROJECT_IS_TOP_LEVEL)
   find_package(CLI11 REQUIRED)
-  add_executable(tapegp_command cli/main.cpp cli/commands.cpp)
+  file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
+  add_executable(tapegp_command ${command_sources})
   set_target_properties(tapegp_command PROPERTIES OUTPUT_NAME tapegp)
   target_compile_definitions(tapegp_command PRIVATE TAPEGP_VERSION="${PROJECT_VERSION}")
-  target_link_libraries(tapegp_command PRIVATE tapegp::tapegp CLI11::CLI11 fmt::fmt)
+  target_link_libraries(tapegp_command PRIVATE tapegp::tapegp CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
   include(cmake/packaging.cmake)
 endif()
 

@@ -5,6 +5,9 @@
 #include <tapegp/conformal/calibrated_model.hpp>
 #include <tapegp/conformal/study.hpp>
 #include <tapegp/engine/error.hpp>
+#include <tapegp/io/html_report.hpp>
+#include <tapegp/io/model_file.hpp>
+#include <tapegp/io/output_file.hpp>
+#include <tapegp/io/predict_file.hpp>
 #include <tapegp/io/study_report.hpp>
-#include <tapegp/io/table.hpp>
 #include <tapegp/models/kernel_parser.hpp>

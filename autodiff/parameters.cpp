@@ -42,7 +42,8 @@ void require_possible(const Parameters::Entry& entry, std::span<const double> va
 
 }  // namespace
 
-Parameters::Parameters(Backend& backend, DType dtype) : identity_(++last_identity), arena_(backend) {
+Parameters::Parameters(Backend& backend, DType dtype, Index room)
+    : identity_(++last_identity), room_(room), arena_(backend) {
   require<OptionError>(dtype != DType::i64, "parameters need the dtype f32 or f64");
   values_ = gradients_ = paces_ = lower_ = upper_ = arena_.allocate({0}, dtype);
 }
@@ -59,6 +60,8 @@ Parameter Parameters::add(std::string name, Shape shape, std::span<const double>
           name);
   const Entry added{std::move(name), {identity_, entries_.size()}, shape, std::move(options), values_.size()};
   require_possible(added, values);
+  require_room(shape);
+  room_ -= shape.size();
 
   constexpr Index alignment = 16;  // whole vector registers; the padding never moves, as its pace is 0
   Arena grown(backend());
@@ -81,6 +84,13 @@ Parameter Parameters::add(std::string name, Shape shape, std::span<const double>
 
 Parameter Parameters::add(std::string name, double value, ParameterOptions options) {
   return add(std::move(name), Shape{}, {&value, 1}, std::move(options));
+}
+
+void Parameters::require_room(Shape shape) const {
+  require(
+      static_cast<double>(shape.rows) * static_cast<double>(shape.cols) * static_cast<double>(shape.batch) <=
+          static_cast<double>(room_),
+      "a parameter of {} is too large", shape);
 }
 
 std::string Parameters::unused_prefix(std::string_view stem) const {
@@ -135,9 +145,12 @@ void Parameters::change(Parameter parameter, const ParameterSetting& setting) {
   }
   if (!setting.value.empty()) set(parameter, setting.value);
   const Tensor least = part_of(lower_, parameter);
+  const Tensor most = part_of(upper_, parameter);
   if (setting.lower) write(backend(), least, stored(changed, {&lower, 1}));
-  if (setting.upper) write(backend(), part_of(upper_, parameter), stored(changed, {&upper, 1}));
-  backend().map(least, Formula::clamp, {least, -infinity, part_of(upper_, parameter)});
+  if (setting.upper) write(backend(), most, stored(changed, {&upper, 1}));
+  // A new bound moves an earlier one out of its way.
+  setting.lower ? backend().map(most, Formula::clamp, {most, least, infinity})
+                : backend().map(least, Formula::clamp, {least, -infinity, most});
   changed.bounded |= setting.lower || setting.upper;
   changed.frozen = setting.frozen.value_or(changed.frozen);
   backend().map(part_of(paces_, parameter), Formula::copy, {changed.frozen ? 0 : changed.options.pace});

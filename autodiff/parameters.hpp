@@ -45,12 +45,16 @@ class Parameters {
     bool frozen = false;
   };
 
-  explicit Parameters(Backend& backend = open_backend(), DType dtype = DType::f64);
+  /// It will hold no more than `room` values.
+  explicit Parameters(Backend& backend = open_backend(), DType dtype = DType::f64,
+                      Index room = Index{1} << 32);
 
   /// Appends a parameter, with its values on the tape, column by column. This moves the buffers, so add every
   /// parameter before making a tape or an optimiser.
   Parameter add(std::string name, Shape shape, std::span<const double> values, ParameterOptions options = {});
   Parameter add(std::string name, double value, ParameterOptions options = {});
+  /// Throws unless a parameter of that shape can be added. For before its values are made.
+  void require_room(Shape shape) const;
   /// "stem.", or else "stem_2." and so on: the first that no name begins with.
   [[nodiscard]] std::string unused_prefix(std::string_view stem) const;
 
@@ -82,6 +86,7 @@ class Parameters {
 
  private:
   std::uint64_t identity_;
+  Index room_;
   Arena arena_;
   Tensor values_, gradients_, paces_, lower_, upper_;
   std::vector<Entry> entries_;

@@ -48,6 +48,7 @@ int main(int argc, char** argv) try {
   tapegp::require(argc > 1, "give one or more cases, such as {}", example);
   Jobs jobs;
   add_model_jobs(jobs);
+  add_table_jobs(jobs);
   add_op_jobs(jobs);
   for (const char* name : std::span(argv + 1, argv + argc)) register_case(jobs, name);
   benchmark::RunSpecifiedBenchmarks();

@@ -25,6 +25,7 @@ struct Case {
 using Jobs = std::map<std::string, std::function<void(benchmark::State&, const Case&)>>;
 
 void add_model_jobs(Jobs& jobs);
+void add_table_jobs(Jobs& jobs);
 void add_op_jobs(Jobs& jobs);
 
 }  // namespace tapegp::bench

@@ -42,6 +42,13 @@ class ProgressBar {
                progress.epoch, progress.loss);
   }
 
+  std::function<bool(const Progress&)> callback() {
+    return [this](const Progress& progress) {
+      show(progress);
+      return true;
+    };
+  }
+
   void clear() const {
     if (terminal_) (void)std::fputs("\r\033[K", stderr);
   }

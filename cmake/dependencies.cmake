@@ -1,5 +1,5 @@
 include(${CMAKE_CURRENT_LIST_DIR}/libraries.cmake)
-set(tapegp_dependencies tapegp::openblas tapegp::gomp tapegp::lapacke tapegp::csv tapegp::nlopt TBB::tbb fmt::fmt Threads::Threads)
+set(tapegp_dependencies tapegp::openblas tapegp::gomp tapegp::lapacke tapegp::csv tapegp::nlopt TBB::tbb ZLIB::ZLIB fmt::fmt Threads::Threads)
 
 # Needed only to compile the library.
 find_path(TAPEGP_CBLAS_INCLUDE cblas.h HINTS "/usr/include/${tapegp_openblas_flavour}" PATH_SUFFIXES openblas REQUIRED)

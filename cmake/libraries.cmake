@@ -1,6 +1,7 @@
 # What the static library links to. The installed package finds them in the same way.
 find_package(TBB REQUIRED)
 find_package(fmt REQUIRED)
+find_package(ZLIB REQUIRED)
 find_package(Threads REQUIRED)
 
 function(tapegp_import name)

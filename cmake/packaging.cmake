@@ -2,6 +2,8 @@ include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 install(TARGETS tapegp EXPORT tapegp-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+# That path picks the OpenMP flavour of OpenBLAS.
+set_target_properties(tapegp_command PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS tapegp_command)
 install(FILES LICENSE README.md TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC PATTERN CMakeLists.txt EXCLUDE)
@@ -29,5 +31,5 @@ set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Gaussian-process regression with conforma
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libopenblas-openmp-dev, liblapacke-dev, libtbb-dev, libfmt-dev, libcsv-dev, libnlopt-dev")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libopenblas-openmp-dev, liblapacke-dev, libtbb-dev, libfmt-dev, libcsv-dev, libnlopt-dev, zlib1g-dev")
 include(CPack)

@@ -26,17 +26,13 @@ CalibratedPrediction CalibratedModel::predict(MatrixView x, const PredictOptions
 
 CalibratedModel fit(MatrixView x, std::span<const double> y, const ModelOptions& options,
                     const CalibrationOptions& calibration) {
-  require<OptionError>(calibration.share > 0 && calibration.share < 1,
-                       "the calibration share is {}; it must lie between 0 and 1", calibration.share);
   require_labelled_rows(x, y, "given");
-  const auto held = static_cast<Index>(std::ceil(calibration.share * static_cast<double>(x.rows)));
-  require(x.rows - held >= 2, "{} rows are too few: {} would calibrate, and training needs at least 2",
-          x.rows, held);
-  const std::vector<Index> order = Random(options.seed, Random::Purpose::split).permutation(x.rows);
-  const Dataset held_out = take_rows(x, y, std::span(order).first(held));
-  const Dataset training = take_rows(x, y, std::span(order).subspan(held));
-  return {train(training.x(), training.y, options), held_out.x(), held_out.y, calibration.score,
-          options.threads};
+  return fit(hold_out(dataset_of(x, y), calibration.share, options.seed), options, calibration.score);
+}
+
+CalibratedModel fit(const Split& split, const ModelOptions& options, Score score) {
+  return {train({split.train.x(), split.train.y, {}, split.train.names}, options), split.calibration.x(),
+          split.calibration.y, score, options.threads};
 }
 
 }  // namespace tapegp

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tapegp/conformal/split.hpp>
 #include <tapegp/conformal/split_conformal.hpp>
 #include <tapegp/models/model.hpp>
 
@@ -20,6 +21,10 @@ class CalibratedModel {
   CalibratedModel(Model model, MatrixView x, std::span<const double> y, Score score = Score::normalized,
                   int threads = 0);
 
+  /// With a calibration that was made for this model.
+  CalibratedModel(Model model, SplitConformal calibration)
+      : model_(std::move(model)), calibration_(std::move(calibration)) {}
+
   [[nodiscard]] CalibratedPrediction predict(MatrixView x, const PredictOptions& options = {}) const;
   [[nodiscard]] const Model& model() const { return model_; }
   [[nodiscard]] const SplitConformal& calibration() const { return calibration_; }
@@ -37,5 +42,7 @@ struct CalibrationOptions {
 /// Splits the rows, trains on one part and calibrates on the other.
 CalibratedModel fit(MatrixView x, std::span<const double> y, const ModelOptions& options = {},
                     const CalibrationOptions& calibration = {});
+/// With a split of one's own, whose test rows are not used.
+CalibratedModel fit(const Split& split, const ModelOptions& options = {}, Score score = Score::normalized);
 
 }  // namespace tapegp

@@ -1,3 +1,4 @@
+#include <boost/math/special_functions/beta.hpp>
 #include <boost/math/special_functions/erf.hpp>
 
 #include <algorithm>
@@ -43,6 +44,14 @@ ConformalQuantiles::ConformalQuantiles(std::vector<double> scores) : sorted_(std
 double ConformalQuantiles::at(double alpha) const {
   const Index rank = conformal_rank(std::ssize(sorted_), alpha);
   return rank <= std::ssize(sorted_) ? sorted_[rank - 1] : std::numeric_limits<double>::infinity();
+}
+
+// It is distributed as Beta(k, n + 1 − k) (Vovk, 2012).
+Interval likely_coverage(Index scores, double alpha) {
+  const auto k = static_cast<double>(conformal_rank(scores, alpha));
+  const double misses = static_cast<double>(scores + 1) - k;
+  if (misses == 0) return {1, 1};
+  return {boost::math::ibeta_inv(k, misses, 0.05), boost::math::ibeta_inv(k, misses, 0.95)};
 }
 
 Interval widen(Interval interval, double margin) {

@@ -34,6 +34,9 @@ struct Interval {
   double upper;
 };
 
+/// The coverage that one calibration set gives varies by chance. For 9 sets in 10 it lies within this range.
+Interval likely_coverage(Index scores, double alpha);
+
 /// Moves both ends out by `margin`, which may be negative or infinite. Ends that would cross meet in the
 /// middle.
 Interval widen(Interval interval, double margin);

@@ -28,6 +28,16 @@ void require_predictions(std::span<const double> mean, std::span<const double> s
   }
 }
 
+std::vector<double> error_sizes(std::span<const double> y, std::span<const double> mean) {
+  require(y.size() == mean.size(), "there are {} calibration targets but {} predicted means", y.size(),
+          mean.size());
+  require_finite(y, "calibration targets");
+  require_finite(mean, "predicted means");
+  std::vector<double> sizes;
+  for (std::size_t i = 0; i < y.size(); ++i) sizes.push_back(std::abs(y[i] - mean[i]));
+  return sizes;
+}
+
 Intervals around(std::span<const double> mean, std::span<const double> sd, Score score, double alpha,
                  double q) {
   require_predictions(mean, sd, score);
@@ -50,20 +60,18 @@ Intervals gaussian_intervals(std::span<const double> mean, std::span<const doubl
 
 SplitConformal::SplitConformal(std::span<const double> y, std::span<const double> mean,
                                std::span<const double> sd, Score score)
-    : score_(score), sd_(sd.begin(), sd.end()) {
-  require(y.size() == mean.size(), "there are {} calibration targets but {} predicted means", y.size(),
-          mean.size());
-  require_finite(y, "calibration targets");
-  require_predictions(mean, sd, score);
-  for (std::size_t i = 0; i < y.size(); ++i) errors_.push_back(std::abs(y[i] - mean[i]));
-  if (score != Score::interval) quantiles_ = score_rows(0);
+    : SplitConformal({score, error_sizes(y, mean), {sd.begin(), sd.end()}}) {}
+
+SplitConformal::SplitConformal(Errors errors) : errors_(std::move(errors)) {
+  require_predictions(errors_.sizes, errors_.sd, errors_.score);
+  if (errors_.score != Score::interval) quantiles_ = score_rows(0);
 }
 
 ConformalQuantiles SplitConformal::score_rows(double z) const {
-  std::vector<double> scores(errors_.size());
+  std::vector<double> scores(errors_.sizes.size());
   for (std::size_t i = 0; i < scores.size(); ++i) {
-    const Ruler ruler(score_, z, sd_, i);
-    scores[i] = (errors_[i] - ruler.band) / ruler.unit;
+    const Ruler ruler(errors_.score, z, errors_.sd, i);
+    scores[i] = (errors_.sizes[i] - ruler.band) / ruler.unit;
   }
   return ConformalQuantiles(std::move(scores));
 }
@@ -74,7 +82,7 @@ double SplitConformal::quantile(double alpha) const {
 
 Intervals SplitConformal::intervals(std::span<const double> mean, std::span<const double> sd,
                                     double alpha) const {
-  Intervals out = around(mean, sd, score_, alpha, quantile(alpha));
+  Intervals out = around(mean, sd, errors_.score, alpha, quantile(alpha));
   out.warning = calibration_shortfall(rows(), alpha);
   return out;
 }

@@ -32,6 +32,14 @@ Intervals gaussian_intervals(std::span<const double> mean, std::span<const doubl
 
 class SplitConformal {
  public:
+  /// All that calibration keeps.
+  struct Errors {
+    Score score = Score::normalized;
+    std::vector<double> sizes;  ///< |y − mean|
+    std::vector<double> sd;
+  };
+
+  explicit SplitConformal(Errors errors);
   /// From targets and predictions of rows that training never saw. The absolute score needs no `sd`.
   SplitConformal(std::span<const double> y, std::span<const double> mean, std::span<const double> sd,
                  Score score = Score::normalized);
@@ -41,14 +49,13 @@ class SplitConformal {
   [[nodiscard]] Intervals intervals(std::span<const double> mean, std::span<const double> sd,
                                     double alpha) const;
   [[nodiscard]] double quantile(double alpha) const;
-  [[nodiscard]] Index rows() const { return std::ssize(errors_); }
+  [[nodiscard]] Index rows() const { return std::ssize(errors_.sizes); }
+  [[nodiscard]] const Errors& errors() const { return errors_; }
 
  private:
   [[nodiscard]] ConformalQuantiles score_rows(double z) const;
 
-  Score score_;
-  std::vector<double> errors_;
-  std::vector<double> sd_;
+  Errors errors_;
   std::optional<ConformalQuantiles> quantiles_;  ///< none for the interval score, which depends on α
 };
 

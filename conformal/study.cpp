@@ -27,30 +27,69 @@ void require_usable(const Split& split, double alpha) {
           "the target is {} in every training row, so there is nothing to predict", split.train.y[0]);
 }
 
+using Calibrated =
+    std::function<std::vector<CalibratedPrediction>(MatrixView, std::span<const double> alphas)>;
+
+Calibrated calibrate(const Predictor& predictor, const Dataset& rows, Score score) {
+  const Prediction held_out = predictor.predict(rows.x());
+  return [&predictor, calibration = SplitConformal(rows.y, held_out.mean, held_out.sd, score)](
+             MatrixView x, std::span<const double> alphas) {
+    const Prediction p = predictor.predict(x);
+    std::vector<CalibratedPrediction> out;
+    for (const double alpha : alphas) out.push_back({p, calibration.intervals(p.mean, p.sd, alpha)});
+    return out;
+  };
+}
+
+StudyDetails details_of(const Calibrated& predict, const Split& split, CalibratedPrediction prediction,
+                        double alpha) {
+  StudyDetails details{split.test, std::move(prediction)};
+  const std::vector<double> alphas{0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.15, 0.1, 0.05, 0.02};
+  for (std::size_t i = 0; const CalibratedPrediction& p : predict(split.test.x(), alphas)) {
+    const double level = alphas[i++];
+    if (p.warning.empty())
+      details.levels.push_back(
+          {1 - level, measure(split.test.y, gaussian_intervals(p.mean, p.sd, level), level).coverage,
+           measure(split.test.y, p, level).coverage});
+  }
+  if (split.test.columns > 1) return details;
+  constexpr int points = 600;
+  const Extent train = Extent::of(split.train.x());
+  const Extent test = Extent::of(split.test.x());
+  for (int i = 0; i <= points; ++i)
+    details.curve_x.push_back(std::lerp(std::min(train.lowest, test.lowest),
+                                        std::max(train.highest, test.highest), 1.0 * i / points));
+  details.curve = predict(row_major(details.curve_x, 1), {&alpha, 1})[0];
+  return details;
+}
+
 StudyRun run_once(const Split& split, const Candidate& candidate, std::uint64_t seed,
                   const StudyOptions& options) try {
   if (options.on_start) options.on_start(candidate.name, seed);
   const auto start = std::chrono::steady_clock::now();
   const Predictor predictor = candidate.train(split.train, seed);
-  const Prediction held_out = predictor.predict(split.calibration.x());
-  const SplitConformal calibration(split.calibration.y, held_out.mean, held_out.sd, options.score);
-  const Prediction test = predictor.predict(split.test.x());
-  const Intervals intervals = calibration.intervals(test.mean, test.sd, options.alpha);
-  return {.model = candidate.name,
-          .seed = seed,
-          .train_rows = split.train.rows(),
-          .calibration_rows = split.calibration.rows(),
-          .test_rows = split.test.rows(),
-          .target_sd = target_sd(split.train),
-          .seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(),
-          .summary = predictor.summary,
-          .metrics = measure(split.test.y, test.mean, test.sd, intervals, options.alpha)};
+  const Calibrated predict = calibrate(predictor, split.calibration, options.score);
+  const CalibratedPrediction test = predict(split.test.x(), {&options.alpha, 1})[0];
+  StudyRun run{.model = candidate.name,
+               .seed = seed,
+               .train_rows = split.train.rows(),
+               .calibration_rows = split.calibration.rows(),
+               .test_rows = split.test.rows(),
+               .target_sd = target_sd(split.train),
+               .seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(),
+               .summary = predictor.summary,
+               .metrics = measure(split.test.y, test.mean, test.sd, test, options.alpha)};
+  if (options.details && seed == options.seeds[0])
+    run.details = details_of(predict, split, test, options.alpha);
+  return run;
 } catch (const InputError& error) {
   throw InputError(fmt::format("{}, seed {}: {}", candidate.name, seed, error.what()));
 }
 
-Study run_all(const std::function<Split(std::uint64_t)>& split_for, const std::vector<Candidate>& candidates,
-              const StudyOptions& options) {
+}  // namespace
+
+Study run_study(const std::function<Split(std::uint64_t)>& split_for,
+                const std::vector<Candidate>& candidates, const StudyOptions& options) {
   require<OptionError>(!candidates.empty() && !options.seeds.empty(),
                        "a study needs at least one model and one seed");
   std::set<std::uint64_t> seeds;
@@ -82,23 +121,11 @@ Study run_all(const std::function<Split(std::uint64_t)>& split_for, const std::v
   return study;
 }
 
-}  // namespace
-
-Split split_rows(MatrixView x, std::span<const double> y, std::uint64_t seed) {
-  require_labelled_rows(x, y, "given");
-  require(x.rows >= 3, "too few rows: {} cannot be split in three", x.rows);
-  const std::vector<Index> shuffled = Random(seed, Random::Purpose::split).permutation(x.rows);
-  const std::span order(shuffled);
-  const Index fifth = ceil_div(x.rows, 5);
-  return {take_rows(x, y, order.subspan(2 * fifth)), take_rows(x, y, order.subspan(fifth, fifth)),
-          take_rows(x, y, order.first(fifth))};
-}
-
 Candidate candidate(const ModelOptions& options) {
   const auto train_one = [options](const Dataset& rows, std::uint64_t seed) {
     ModelOptions seeded = options;
     seeded.seed = seed;
-    const Model model = train(rows.x(), rows.y, seeded);
+    const Model model = train({rows.x(), rows.y, {}, rows.names}, seeded);
     return Predictor{[model, threads = options.threads](MatrixView x) { return model.predict(x, threads); },
                      model.summary()};
   };
@@ -108,11 +135,13 @@ Candidate candidate(const ModelOptions& options) {
 
 Study run_study(MatrixView x, std::span<const double> y, const std::vector<Candidate>& candidates,
                 const StudyOptions& options) {
-  return run_all([&](std::uint64_t seed) { return split_rows(x, y, seed); }, candidates, options);
+  require_labelled_rows(x, y, "given");
+  const Dataset rows = dataset_of(x, y);
+  return run_study([&](std::uint64_t seed) { return split_rows(rows, seed); }, candidates, options);
 }
 
 Study run_study(const Split& split, const std::vector<Candidate>& candidates, const StudyOptions& options) {
-  return run_all([&](std::uint64_t) { return split; }, candidates, options);
+  return run_study([&](std::uint64_t) { return split; }, candidates, options);
 }
 
 }  // namespace tapegp

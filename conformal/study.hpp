@@ -6,19 +6,10 @@
 #include <string>
 #include <vector>
 
+#include <tapegp/conformal/calibrated_model.hpp>
 #include <tapegp/conformal/metrics.hpp>
-#include <tapegp/models/model.hpp>
 
 namespace tapegp {
-
-struct Split {
-  Dataset train;
-  Dataset calibration;
-  Dataset test;
-};
-
-/// A random 60/20/20 split.
-Split split_rows(MatrixView x, std::span<const double> y, std::uint64_t seed);
 
 /// A trained model of any kind.
 struct Predictor {
@@ -37,6 +28,19 @@ struct Candidate {
 /// One of tapegp's models. The study's seeds replace the options' own.
 Candidate candidate(const ModelOptions& options);
 
+/// What a report draws.
+struct StudyDetails {
+  struct Level {
+    double nominal, raw, conformal;  ///< coverages
+  };
+
+  Dataset test;
+  CalibratedPrediction prediction;
+  std::vector<Level> levels;
+  std::vector<double> curve_x;  ///< if there is one input: points across its range
+  CalibratedPrediction curve;
+};
+
 struct StudyRun {
   std::string model;
   std::uint64_t seed = 0;
@@ -47,12 +51,14 @@ struct StudyRun {
   double seconds = 0;    ///< to train, calibrate and test
   std::optional<ModelSummary> summary;
   Metrics metrics;
+  std::optional<StudyDetails> details;
 };
 
 struct StudyOptions {
   std::vector<std::uint64_t> seeds = {42, 43, 44, 45, 46};
   double alpha = 0.1;
   Score score = Score::normalized;
+  bool details = false;  ///< whether to keep them, for each model's first seed
   int runs_at_once = 1;  ///< above 1, candidates and callbacks are called from that many threads
   std::function<void(const std::string& model, std::uint64_t seed)> on_start;  ///< called before each run
 };
@@ -66,6 +72,9 @@ struct Study {
 /// Each seed splits the rows afresh, and every candidate gets the same splits.
 Study run_study(MatrixView x, std::span<const double> y, const std::vector<Candidate>& candidates,
                 const StudyOptions& options = {});
+/// With a split for each seed.
+Study run_study(const std::function<Split(std::uint64_t seed)>& split_for,
+                const std::vector<Candidate>& candidates, const StudyOptions& options = {});
 /// On one fixed split, where the seeds vary training alone.
 Study run_study(const Split& split, const std::vector<Candidate>& candidates,
                 const StudyOptions& options = {});

@@ -24,15 +24,33 @@ std::vector<double> columns_of(MatrixView values) {
   return columns;
 }
 
-Dataset take_rows(MatrixView x, std::span<const double> y, std::span<const Index> rows) {
-  Dataset taken{.columns = x.cols};
-  taken.inputs.reserve(rows.size() * x.cols);
-  taken.y.reserve(rows.size());
-  for (const Index row : rows) {
-    for (Index col = 0; col < x.cols; ++col) taken.inputs.push_back(x(row, col));
-    taken.y.push_back(y[row]);
+MatrixView MatrixView::row_range(Index first, Index count) const {
+  require(first >= 0 && count >= 0 && count <= rows - first,
+          "{} rows from index {} do not lie within {} rows", count, first, rows);
+  return {data + first * row_stride, count, cols, row_stride, col_stride};
+}
+
+Dataset Dataset::take(std::span<const Index> chosen) const {
+  Dataset taken{.columns = columns, .names = names};
+  taken.inputs.reserve(chosen.size() * columns);
+  taken.y.reserve(chosen.size());
+  const MatrixView all = x();
+  for (const Index row : chosen) {
+    const double* const values = all.row_range(row, 1).data;
+    taken.inputs.insert(taken.inputs.end(), values, values + columns);
+    taken.y.push_back(y.at(row));
   }
   return taken;
+}
+
+void Dataset::append(const Dataset& more) {
+  require(more.columns == columns, "rows of {} columns cannot join rows of {}", more.columns, columns);
+  inputs.insert(inputs.end(), more.inputs.begin(), more.inputs.end());
+  y.insert(y.end(), more.y.begin(), more.y.end());
+}
+
+Dataset dataset_of(MatrixView x, std::span<const double> y) {
+  return {columns_of({x.data, x.cols, x.rows, x.col_stride, x.row_stride}), {y.begin(), y.end()}, x.cols};
 }
 
 void require_finite(MatrixView values, std::string_view name) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -18,9 +19,7 @@ struct MatrixView {
   Index col_stride = 0;
 
   double operator()(Index row, Index col) const { return data[row * row_stride + col * col_stride]; }
-  [[nodiscard]] MatrixView row_range(Index first, Index count) const {
-    return {data + first * row_stride, count, cols, row_stride, col_stride};
-  }
+  [[nodiscard]] MatrixView row_range(Index first, Index count) const;
 };
 
 /// Views a matrix that has data(), rows(), cols(), rowStride() and colStride(), such as any block of an Eigen
@@ -43,13 +42,17 @@ struct Dataset {
   std::vector<double> inputs;  ///< row after row
   std::vector<double> y;
   Index columns = 0;
+  std::vector<std::string> names;  ///< of the columns; optional
 
   [[nodiscard]] Index rows() const { return std::ssize(y); }
   [[nodiscard]] MatrixView x() const { return row_major(inputs, columns); }
+  /// A copy of the chosen rows, in that order.
+  [[nodiscard]] Dataset take(std::span<const Index> chosen) const;
+  void append(const Dataset& more);
 };
 
-/// A copy of the chosen rows, in that order.
-Dataset take_rows(MatrixView x, std::span<const double> y, std::span<const Index> rows);
+/// A copy of the rows.
+Dataset dataset_of(MatrixView x, std::span<const double> y);
 
 /// Throws InputError at a NaN or infinity, naming its row and column, counted from 1.
 void require_finite(MatrixView values, std::string_view name);

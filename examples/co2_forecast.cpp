@@ -15,7 +15,7 @@ int main(int argc, char** argv) try {
     for (Index i = 0; i < record.rows(); ++i) {
       if (record.x()(i, 0) >= from && record.x()(i, 0) < to) rows.push_back(i);
     }
-    return take_rows(record.x(), record.y, rows);
+    return record.take(rows);
   };
   const Dataset past = between(0, 2010);
   const Dataset future = between(2010, 2015);

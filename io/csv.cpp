@@ -1,60 +1,65 @@
-#include <csv.h>
-
 #include <algorithm>
-#include <istream>
-#include <memory>
 
-#include <tapegp/engine/require.hpp>
+#include <tapegp/io/cells.hpp>
 #include <tapegp/io/csv.hpp>
 
 namespace tapegp {
-namespace {
 
-/// What libcsv's callbacks have gathered. They are called from C, so they only collect.
-struct Gathered {
-  CsvRecord open{.line = 1};
-  std::vector<CsvRecord> closed;
+void Records::clear() {
+  rows.clear();
+  text_.clear();
+  bounds_.resize(1);
+}
 
-  static void end_field(void* text, std::size_t size, void* self) {
-    static_cast<Gathered*>(self)->open.fields.emplace_back(size == 0 ? "" : static_cast<const char*>(text),
-                                                           size);
-  }
-  static void end_record(int /*terminator*/, void* self) {
-    auto& gathered = *static_cast<Gathered*>(self);
-    if (!std::ranges::all_of(gathered.open.fields, &std::string::empty))
-      gathered.closed.push_back(gathered.open);
-    gathered.open.fields.clear();
-  }
-};
+Splitter::Splitter(char separator, Records& out) : separator_(separator), out_(out) { start(); }
 
-}  // namespace
+void Splitter::start() {
+  csv_init(&parser_, CSV_STRICT | CSV_EMPTY_IS_NULL | CSV_REPALL_NL);
+  csv_set_delim(&parser_, separator_);
+  csv_set_blk_size(&parser_, std::size_t{1} << 16);
+}
 
-void for_each_csv_record(std::istream& input, const std::string& name,
-                         const std::function<void(const CsvRecord&)>& use) {
-  csv_parser parser{};
-  csv_init(&parser, CSV_STRICT | CSV_STRICT_FINI);
-  const std::unique_ptr<csv_parser, decltype(&csv_free)> cleanup(&parser, csv_free);
-  Gathered gathered;
-  const auto hand_over = [&] {
-    for (const CsvRecord& record : gathered.closed) use(record);
-    gathered.closed.clear();
+void Splitter::forget_row() {
+  out_.bounds_.resize(first_cell_ + 1);
+  out_.text_.resize(out_.bounds_.back());
+  open_row_ = 0;
+}
+
+bool Splitter::add(Line line) {
+  const auto end_cell = [](void* text, std::size_t size, void* splitter) {
+    const auto& self = *static_cast<Splitter*>(splitter);
+    if (text == nullptr && self.separator_ == ' ') return;
+    self.out_.text_ += trimmed({static_cast<const char*>(text), size});
+    self.out_.bounds_.push_back(self.out_.text_.size());
   };
-  for (std::string line; std::getline(input, line); ++gathered.open.line) {
-    if (gathered.open.line == 1 && line.starts_with("\xEF\xBB\xBF")) line.erase(0, 3);
-    require(line.find('\0') == std::string::npos,
-            "{} is not UTF-8 text: it may be a spreadsheet, compressed or UTF-16; save it as CSV in UTF-8",
-            name);
-    line += '\n';
-    const std::size_t parsed =
-        csv_parse(&parser, line.data(), line.size(), Gathered::end_field, Gathered::end_record, &gathered);
-    hand_over();
-    require(parsed == line.size(), "{}, line {}: a quote is out of place; is the file separated by commas?",
-            name, gathered.open.line);
+  const auto end_row = [](int /*terminator*/, void* splitter) {
+    auto& self = *static_cast<Splitter*>(splitter);
+    Records& out = self.out_;
+    if (out.bounds_[self.first_cell_] == out.text_.size()) return self.forget_row();
+    out.rows.push_back({self.open_row_, self.first_cell_, out.bounds_.size() - 1 - self.first_cell_});
+    self.open_row_ = 0;
+  };
+  if (open_row_ == 0) {
+    open_row_ = line.number;
+    first_cell_ = out_.bounds_.size() - 1;
   }
-  require(!input.bad(), "{} cannot be read; is it a folder?", name);
-  require(csv_fini(&parser, Gathered::end_field, Gathered::end_record, &gathered) == 0,
-          "{}: a quote is opened and never closed", name);
-  hand_over();
+  std::string spaced;
+  if (separator_ == ' ') {
+    std::ranges::replace_copy(line.text, std::back_inserter(spaced), '\t', ' ');
+    line.text = spaced;
+  }
+  if (csv_parse(&parser_, line.text.data(), line.text.size(), end_cell, end_row, this) == line.text.size())
+    return true;
+  forget_row();
+  csv_free(&parser_);
+  start();
+  return false;
+}
+
+Records split_alone(Line line, char separator) {
+  Records records;
+  (void)Splitter(separator, records).add(line);
+  return records;
 }
 
 }  // namespace tapegp

@@ -66,62 +66,82 @@ std::string mean_and_sd(Runs runs, std::size_t figure) {
 }
 
 std::string how_it_trained(Runs runs) {
-  const std::optional<ModelSummary>& first = runs[0].summary;
-  if (!first) return {};
-  std::map<std::string_view, int> stops;
-  double jitter = 0;
-  std::string refusal;
+  std::vector<ModelSummary> summaries;
   for (const StudyRun& run : runs) {
-    if (!run.summary) continue;
-    ++stops[name_of(run.summary->training.stop_reason)];
-    jitter = std::max(jitter, run.summary->jitter);
-    if (refusal.empty()) refusal = run.summary->training.replay_refusal;
+    if (run.summary) summaries.push_back(*run.summary);
   }
-  const Index batch = first->training.batch_size;
-  std::string text = batch == first->rows ? "trained on all rows at once"
-                                          : fmt::format("trained on batches of {} rows", batch);
-  text += fmt::format(" by {}", name_of(first->training.method));
-  if (batch < first->rows && is_exact(first->model))
-    text += fmt::format(", then conditioned exactly on all {}", first->rows);
-  if (jitter > 0) text += fmt::format("; jitter {:.0e}", jitter);
-  if (!refusal.empty()) {
-    text += fmt::format("; steps run op by op, as CUDA would not record them ({})", refusal);
-  } else if (first->training.replayed) {
-    text += "; steps replayed as CUDA graphs";
-  }
-  std::vector<std::string> reasons;
-  for (const auto& [reason, count] : stops)
-    reasons.push_back(fmt::format("{} ({} of {})", reason, count, runs.size()));
-  return fmt::format("{}: {}; stopped by {}.{}\n", runs[0].model, text, fmt::join(reasons, ", "),
-                     stops.contains(name_of(StopReason::got_worse)) ? " Try a lower learning rate." : "");
+  return fmt::format("{}: {}", runs[0].model, describe_training(summaries));
 }
 
 }  // namespace
 
-std::string format_table(const Study& study) {
-  if (study.runs.empty()) return {};
+std::string describe_training(std::span<const ModelSummary> fits) {
+  const ModelSummary& first = fits.front();
+  std::map<std::string_view, int> stops;
+  double jitter = 0;
+  std::string refusal;
+  for (const ModelSummary& fit : fits) {
+    ++stops[name_of(fit.training.stop_reason)];
+    jitter = std::max(jitter, fit.jitter);
+    if (refusal.empty()) refusal = fit.training.replay_refusal;
+  }
+  const Index batch = first.training.batch_size;
+  std::string text = batch == first.rows ? "trained on all rows at once"
+                                         : fmt::format("trained on batches of {} rows", batch);
+  text += fmt::format(" by {}", name_of(first.training.method));
+  if (batch < first.rows && is_exact(first.model))
+    text += fmt::format(", then conditioned exactly on all {}", first.rows);
+  if (jitter > 0) text += fmt::format("; jitter {:.0e}", jitter);
+  if (!refusal.empty()) {
+    text += fmt::format("; steps run op by op, as CUDA would not record them ({})", refusal);
+  } else if (first.training.replayed) {
+    text += "; steps replayed as CUDA graphs";
+  }
+  std::vector<std::string> reasons;
+  for (const auto& [reason, count] : stops)
+    reasons.push_back(fits.size() == 1 ? std::string(reason)
+                                       : fmt::format("{} ({} of {})", reason, count, fits.size()));
+  return fmt::format("{}; stopped by {}.{}", text, fmt::join(reasons, ", "),
+                     stops.contains(name_of(StopReason::got_worse)) ? " Try a lower learning rate." : "");
+}
+
+std::vector<std::span<const StudyRun>> runs_by_model(const Study& study) {
   std::vector<Runs> models;
   for (auto first = study.runs.begin(); first != study.runs.end(); first += std::ssize(models.back())) {
     models.emplace_back(first, std::find_if(first, study.runs.end(),
                                             [&](const StudyRun& run) { return run.model != first->model; }));
   }
+  return models;
+}
+
+StudyTable tabulate(const Study& study) {
+  if (study.runs.empty()) return {};
+  const std::vector<Runs> models = runs_by_model(study);
   const StudyRun& run = study.runs[0];
-  std::string text = fmt::format(
-      "{:g}% intervals, {} score. Rows: {} training, {} calibration, {} test. {}.\n\n",
-      100 * (1 - study.alpha), name_of(study.score), run.train_rows, run.calibration_rows, run.test_rows,
-      models[0].size() == 1 ? fmt::format("Seed {}", run.seed)
-                            : fmt::format("Mean ± sd over {} seeds", models[0].size()));
-  const auto add_row = [&](std::string_view label, const auto& cell) {
-    text += fmt::format("{:<30}", label);
-    for (const Runs runs : models) text += fmt::format("  {:>20}", cell(runs));
-    text += '\n';
-  };
-  add_row("", [](Runs runs) { return runs[0].model; });
-  const std::vector<Figure> figures = figures_of(run);
-  for (std::size_t i = 0; i < figures.size(); ++i)
-    add_row(figures[i].label, [&](Runs runs) { return mean_and_sd(runs, i); });
+  StudyTable table{
+      fmt::format("{:g}% intervals, {} score. Rows: {} training, {} calibration, {} test. {}.",
+                  100 * (1 - study.alpha), name_of(study.score), run.train_rows, run.calibration_rows,
+                  run.test_rows,
+                  models[0].size() == 1 ? fmt::format("Seed {}", run.seed)
+                                        : fmt::format("Mean ± sd over {} seeds", models[0].size())),
+      {{""}}};
+  for (const Figure& figure : figures_of(run)) table.rows.push_back({figure.label});
+  for (const Runs runs : models) {
+    table.rows[0].push_back(runs[0].model);
+    for (std::size_t i = 1; i < table.rows.size(); ++i) table.rows[i].push_back(mean_and_sd(runs, i - 1));
+    if (runs[0].summary) table.notes.push_back(how_it_trained(runs));
+  }
+  return table;
+}
+
+std::string format_table(const Study& study) {
+  const StudyTable table = tabulate(study);
+  if (table.rows.empty()) return {};
+  std::string text = table.heading + "\n\n";
+  for (const auto& row : table.rows)
+    text += fmt::format("{:<30}  {:>20}\n", row[0], fmt::join(std::span(row).subspan(1), "  "));
   text += '\n';
-  for (const Runs runs : models) text += how_it_trained(runs);
+  for (const std::string& note : table.notes) text += note + '\n';
   return text;
 }
 

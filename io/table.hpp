@@ -1,37 +1,79 @@
+// Tables as people save them. Messages name the command's options, which are these fields.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <tapegp/conformal/study.hpp>
+#include <tapegp/engine/matrix.hpp>
 
 namespace tapegp {
+
+/// How a file is written. What is left unset is found from the file, or if it is ambiguous, asked for.
+struct FileOptions {
+  std::string encoding;  ///< as iconv names it
+  Index skip = 0;        ///< lines at the top
+  char separator = 0;    ///< a space stands for any run of spaces and tabs
+  char decimal = 0;
+  std::optional<bool> header;
+  std::optional<bool> row_names;  ///< where the header is one name short: whether the first column is unnamed
+  std::string date_format;        ///< as for strptime
+  std::vector<std::string>
+      missing;  ///< words and numbers that mean missing, beside empty, NA, ? and the like
+};
 
 /// A column is given by its name, or by its number from 1.
 struct TableOptions {
   std::string target;  ///< empty: the last column that is not ignored
   std::vector<std::string> ignore;
-  std::optional<bool> header;  ///< unset: the first row must hold names, none of them a number
+  std::vector<std::string> text;    ///< columns that are categories, though they may look like numbers
+  std::vector<double> not_missing;  ///< repeated, isolated extremes that are real values
+  FileOptions file;
 };
 
+enum class ColumnKind : std::uint8_t { number, time, category };
+
+struct Column {
+  std::string name;
+  Index position = 0;  ///< in the file, from 0
+  ColumnKind kind = ColumnKind::number;
+  std::string date_format;  ///< of a time; empty for a time of day
+  std::vector<std::string> categories;
+};
+
+/// All that is needed to read another file in the same way.
+struct Columns {
+  std::vector<Column> inputs;
+  Column target;
+  std::vector<std::string> missing;
+  Index unnamed = 0;  ///< if the file had no header, how many columns it had
+
+  [[nodiscard]] std::vector<std::string> input_names() const;
+};
+
+/// The value of a category that is not in its column's list.
+constexpr double new_category = -1;
+
+/// A missing value is NaN, a time is in days since 1970, and a category is its place in the column's list.
 struct Table {
-  std::vector<std::string> input_names;
-  std::string target_name;
-  Dataset rows;
+  Columns columns;
+  Dataset rows;                    ///< those that have a target
+  std::vector<std::string> notes;  ///< for people: what was left out, and what deserves a look
 };
 
-/// Reads a comma-separated file, or standard input for "-". Every cell of the columns in use must be a
-/// number.
+/// "-" is standard input.
 Table read_table(const std::string& path, const TableOptions& options = {});
+/// Reads a file that has the given columns, in any order, such as one of calibration rows.
+Table read_table(const std::string& path, const Columns& columns, const FileOptions& options);
 
-struct SplitTable {
-  std::vector<std::string> input_names;
-  std::string target_name;
-  Split split;
+struct QueryBlock {
+  Dataset rows;                   ///< targets are NaN where there are none
+  std::vector<std::string> kept;  ///< the cells of the kept columns, row after row
 };
 
-/// Reads train.csv, calibration.csv and test.csv, which must have the same columns in the same order.
-SplitTable read_splits(const std::string& folder, const TableOptions& options = {});
+/// Hands over every row of a file, a block at a time. The target's column may be absent.
+void stream_table(const std::string& path, const Columns& columns, const FileOptions& options,
+                  std::span<const std::string> keep, const std::function<void(const QueryBlock&)>& use);
 
 }  // namespace tapegp

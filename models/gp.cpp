@@ -27,16 +27,17 @@ Prior::Prior(Parameters& parameters, const KernelRecipe& kernel, Mean mean, cons
   kernel_ = kernel(parameters, inputs);
   require<OptionError>(kernel_ != nullptr, "the kernel's recipe made no kernel");
   if (mean != Mean::zero)
-    level_ = parameters.add("mean", 0, {.unit = {target.scale}, .origin = {target.centre}});
+    level_ = parameters.add("mean", inputs.mean, {.unit = {target.scale}, .origin = {target.centre}});
   if (mean == Mean::linear) {
     std::vector<double> units;
     for (const KernelInputs::Column& column : inputs.columns) units.push_back(target.scale / column.unit);
     slopes_ = parameters.add("mean.slopes", {std::ssize(units)}, std::vector<double>(units.size()),
                              {.unit = units});
   }
-  noise_ = parameters.add("noise", 0.1,
+  noise_ = parameters.add("noise", 0.1 * inputs.variance,
                           {.positive = true, .pace = hyperparameter_pace, .unit = {inputs.variance_unit}});
-  parameters.change(noise_, {.lower = small_jitter(parameters.dtype()) * inputs.variance_unit});
+  parameters.change(noise_, {.lower = small_jitter(parameters.dtype()) * std::min(1.0, inputs.variance) *
+                                      inputs.variance_unit});
 }
 
 Var Prior::covariance(Var a, Var b) const {
@@ -135,9 +136,12 @@ NaturalStep VariationalInference::natural_step(Index total_rows) const {
     const Var gamma = size * static_cast<double>(total_rows);  // as the loss is per row
     const Triangle s = lower(tape(root_));
     const Triangle gain = cholesky(add_diagonal(gamma * matmul(s.t(), tape.gradient_of(root_)), 1));
-    const Var covariance = outer(solve(tril(s.matrix), gain.t()));
-    const Var moved_mean = tape(mean_) - gamma * matmul(covariance, tape.gradient_of(mean_));
-    return std::vector{std::pair(mean_, moved_mean), std::pair(root_, cholesky(covariance).matrix)};
+    // S times a factor of the gain's inverse. Factorising the new Σ itself would square S's condition number.
+    const Var identity = add_diagonal(tape.constant(0, s.matrix.shape()), 1);
+    const Var root = matmul(tril(s.matrix), cholesky(outer(solve(identity, gain.t()))));
+    const Var moved_mean =
+        tape(mean_) - gamma * matmul(root, matmul(transpose(root), tape.gradient_of(mean_)));
+    return std::vector{std::pair(mean_, moved_mean), std::pair(root_, root)};
   };
 }
 

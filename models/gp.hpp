@@ -10,6 +10,7 @@
 namespace tapegp {
 
 enum class Mean : std::uint8_t { zero, constant, linear };
+constexpr std::array<std::string_view, 3> mean_names{"zero", "constant", "linear"};
 
 /// Observed rows.
 struct Rows {
@@ -24,6 +25,8 @@ class Prior {
   /// `target` gives the units in which people see the parameters.
   Prior(Parameters& parameters, const KernelRecipe& kernel, Mean mean, const KernelInputs& inputs,
         Scaler target = {});
+
+  [[nodiscard]] const Kernel& kernel() const { return *kernel_; }
 
   // The kernel's results, with their shapes checked: a wrong one could broadcast unnoticed.
   [[nodiscard]] Var covariance(Var a, Var b) const;

@@ -14,6 +14,12 @@ Owned make(const KernelRecipe& recipe, Parameters& parameters, const KernelInput
   return recipe(parameters, inputs);
 }
 
+std::string joined(const Kernel& left, char sign, const Kernel& right, std::span<const Index> columns) {
+  const std::string first = left.expression(columns);
+  const std::string second = right.expression(columns);
+  return first.empty() || second.empty() ? "" : fmt::format("({} {} {})", first, sign, second);
+}
+
 class Sum final : public Kernel {
  public:
   Sum(Owned left, Owned right) : left_(std::move(left)), right_(std::move(right)) {}
@@ -23,6 +29,9 @@ class Sum final : public Kernel {
   }
   [[nodiscard]] Var gram(Var a) const override { return right_->add_gram(left_->gram(a), a); }
   [[nodiscard]] Var diagonal(Var a) const override { return left_->diagonal(a) + right_->diagonal(a); }
+  [[nodiscard]] std::string expression(std::span<const Index> columns) const override {
+    return joined(*left_, '+', *right_, columns);
+  }
 
  private:
   Owned left_, right_;
@@ -35,6 +44,9 @@ class Product final : public Kernel {
   [[nodiscard]] Var matrix(Var a, Var b) const override { return left_->matrix(a, b) * right_->matrix(a, b); }
   [[nodiscard]] Var gram(Var a) const override { return left_->gram(a) * right_->gram(a); }
   [[nodiscard]] Var diagonal(Var a) const override { return left_->diagonal(a) * right_->diagonal(a); }
+  [[nodiscard]] std::string expression(std::span<const Index> columns) const override {
+    return joined(*left_, '*', *right_, columns);
+  }
 
  private:
   Owned left_, right_;
@@ -53,6 +65,11 @@ class OnColumns final : public Kernel {
   }
   [[nodiscard]] Var add_gram(const Consumable& onto, Var a) const override {
     return kernel_->add_gram(onto, pick(a));
+  }
+  [[nodiscard]] std::string expression(std::span<const Index> outer) const override {
+    std::vector<Index> columns;
+    for (const Index column : columns_) columns.push_back(outer.empty() ? column : outer[column]);
+    return kernel_->expression(columns);
   }
 
  private:
@@ -79,23 +96,29 @@ KernelRecipe operator+(KernelRecipe left, KernelRecipe right) {
   return
       [left = std::move(left), right = std::move(right)](Parameters& parameters, const KernelInputs& inputs) {
         Owned first = make(left, parameters, inputs);
-        return std::make_unique<Sum>(std::move(first), make(right, parameters, inputs));
+        KernelInputs term = inputs;
+        term.is_factor = false;  // in a product, one scale is redundant, but not the terms' ratio
+        return std::make_unique<Sum>(std::move(first), make(right, parameters, term));
       };
 }
 
 KernelRecipe operator*(KernelRecipe left, KernelRecipe right) {
-  return [left = std::move(left), right = std::move(right)](Parameters& parameters,
-                                                            const KernelInputs& inputs) {
-    Owned first = make(left, parameters, inputs);
-    return std::make_unique<Product>(std::move(first), make(right, parameters, {inputs.columns, 1, true}));
-  };
+  return
+      [left = std::move(left), right = std::move(right)](Parameters& parameters, const KernelInputs& inputs) {
+        Owned first = make(left, parameters, inputs);
+        return std::make_unique<Product>(
+            std::move(first),
+            make(right, parameters,
+                 {.columns = inputs.columns, .are_features = inputs.are_features, .is_factor = true}));
+      };
 }
 
 KernelRecipe on_columns(std::vector<Index> columns, KernelRecipe kernel) {
   require<OptionError>(!columns.empty(), "a kernel needs at least one column");
   return [columns = std::move(columns), kernel = std::move(kernel)](Parameters& parameters,
                                                                     const KernelInputs& inputs) {
-    KernelInputs chosen{{}, inputs.variance_unit, inputs.is_factor};
+    KernelInputs chosen = inputs;
+    chosen.columns.clear();
     const Index count = std::ssize(inputs.columns);
     for (const Index column : columns) {
       require<OptionError>(column >= 0 && column < count,

@@ -29,6 +29,10 @@ class Kernel {
     return onto.var() + matrix(a, b);
   }
   [[nodiscard]] virtual Var add_gram(const Consumable& onto, Var a) const { return onto.var() + gram(a); }
+
+  /// For model files: what parse_kernel makes this kernel from, on those columns if any are given. Empty for
+  /// a kernel that it does not know.
+  [[nodiscard]] virtual std::string expression(std::span<const Index> /*columns*/) const { return {}; }
 };
 
 /// What a kernel is told of the points that it will see, which are centred and usually standardised.
@@ -39,11 +43,15 @@ struct KernelInputs {
     double unit = 1;
     double origin =
         0;  ///< where a linear kernel is 0: the centre, or if nothing is standardised, the data's own 0
+    std::string name;  ///< if it has one; the columns that encode one input share its name
   };
 
   std::vector<Column> columns;
-  double variance_unit = 1;  ///< a covariance of 1, in the target's units
-  bool is_factor = false;    ///< whether it multiplies a kernel that already has a variance
+  double variance_unit = 1;   ///< a covariance of 1, in the target's units
+  double mean = 0;            ///< of the targets as the model sees them
+  double variance = 1;        ///< likewise: what a kernel's variance should start at
+  bool are_features = false;  ///< whether the points are a network's features
+  bool is_factor = false;     ///< whether it multiplies a kernel that already has a variance
 };
 
 /// Makes a kernel for one fit, adding its parameters.

@@ -35,10 +35,68 @@ const std::vector<Family>& families() {
   return all;
 }
 
+/// A place in an expression, for an error to point at.
+struct Place {
+  std::shared_ptr<const std::string> text;
+  std::size_t mark;
+
+  [[noreturn]] void fail(const std::string& problem) const {
+    throw OptionError(fmt::format("in the kernel, at character {}: {}\n  {}\n  {}^", mark + 1, problem, *text,
+                                  std::string(mark, ' ')));
+  }
+};
+
+template <class Number>
+Number positive_or_zero(std::string_view text) {
+  Number value{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  return error == std::errc{} && end == text.data() + text.size() && value > 0 && std::isfinite(value) ? value
+                                                                                                       : 0;
+}
+
+/// An input as it was written, which only a fit can look up.
+struct Input {
+  std::string word;
+  Place place;
+
+  void add_columns(const KernelInputs& inputs, std::vector<Index>& columns) const {
+    Words names;
+    std::vector<Index> starts;
+    for (Index j = 0; const KernelInputs::Column& column : inputs.columns) {
+      if (names.empty() || column.name.empty() || column.name != names.back()) {
+        names.push_back(column.name);
+        starts.push_back(j);
+      }
+      ++j;
+    }
+    starts.push_back(std::ssize(inputs.columns));
+    const auto named = std::ranges::find(names, word);
+    const Index number =
+        named != names.end() && !word.empty() ? named - names.begin() + 1 : positive_or_zero<Index>(word);
+    if (number == 0 || number > std::ssize(names)) {
+      place.fail(inputs.are_features ? fmt::format("expected a feature's number from 1 to {}; only the "
+                                                   "models with no network see the inputs themselves",
+                                                   names.size())
+                                     : fmt::format("expected an input's number from 1 to {}{}{}",
+                                                   names.size(), names[0].empty() ? "" : ", or its name: ",
+                                                   fmt::join(names, names[0].empty() ? "" : ", ")));
+    }
+    for (Index j = starts[number - 1]; j < starts[number]; ++j) columns.push_back(j);
+  }
+};
+
+KernelRecipe on_inputs(std::vector<Input> chosen, KernelRecipe kernel) {
+  return [chosen = std::move(chosen), kernel = std::move(kernel)](Parameters& parameters,
+                                                                  const KernelInputs& inputs) {
+    std::vector<Index> columns;
+    for (const Input& input : chosen) input.add_columns(inputs, columns);
+    return on_columns(columns, kernel)(parameters, inputs);
+  };
+}
+
 class Parser {
  public:
-  Parser(std::string_view text, std::span<const std::string> column_names)
-      : text_(text), column_names_(column_names) {}
+  explicit Parser(std::string_view text) : owned_(std::make_shared<std::string>(text)), text_(*owned_) {}
 
   KernelRecipe whole() {
     KernelRecipe kernel = sum();
@@ -60,7 +118,7 @@ class Parser {
   }
 
   KernelRecipe factor() {
-    constexpr int most = 100;
+    constexpr int most = 200;
     if (++factors_ > most) fail(fmt::format("an expression can hold at most {} kernels and brackets", most));
     if (take('(')) {
       KernelRecipe inner = sum();
@@ -69,9 +127,9 @@ class Parser {
     }
     Words names;
     for (const Family& family : families()) names.push_back(family.name);
-    const Family& family = families()[choose(word("+*(),"), names, "a kernel")];
+    const Family& family = families()[choose(word("+*(), "), names, "a kernel")];
     KernelOptions options;
-    std::vector<Index> columns;
+    std::vector<Input> columns;
     if (take('(') && !take(')')) {
       Words seen;
       do {
@@ -83,11 +141,12 @@ class Parser {
       } while (take(','));
       expect(')', "',' or ')'");
     }
-    return columns.empty() ? family.make(options) : on_columns(columns, family.make(options));
+    return columns.empty() ? family.make(options) : on_inputs(columns, family.make(options));
   }
 
-  void setting(std::string_view key, KernelOptions& options, std::vector<Index>& columns) {
+  void setting(std::string_view key, KernelOptions& options, std::vector<Input>& columns) {
     options.ard |= key == "ard";
+    if (key == "ard" && take('=')) fail("ard takes no value");
     if (key == "ard") return;
     expect('=', "'='");
     auto& numbers = key == "lengthscale" ? options.lengthscale
@@ -96,37 +155,16 @@ class Parser {
                                          : options.alpha;
     const bool list = take('[');
     do {
-      key == "columns" ? columns.push_back(column()) : numbers.push_back(number());
+      key == "columns" ? columns.push_back({std::string(word("[](),")), {owned_, mark_}})
+                       : numbers.push_back(number());
     } while (list && take(','));
     if (list) expect(']', "',' or ']'");
-  }
-
-  template <class Number>
-  static Number positive_or_zero(std::string_view text) {
-    Number value{};
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-    return error == std::errc{} && end == text.data() + text.size() && value > 0 && std::isfinite(value)
-               ? value
-               : 0;
   }
 
   double number() {
     const auto value = positive_or_zero<double>(word("[](),"));
     if (value == 0) fail("expected a number above 0");
     return value;
-  }
-
-  Index column() {
-    const std::string_view text = word("[](),");
-    const auto named = std::ranges::find(column_names_, text);
-    if (named != column_names_.end()) return named - column_names_.begin();
-    const auto number = positive_or_zero<Index>(text);
-    if (column_names_.empty() && number == 0) fail("expected a column's number, from 1");
-    if (!column_names_.empty() && (number == 0 || number > std::ssize(column_names_))) {
-      fail(fmt::format("expected an input's number from 1 to {}, or its name: {}", column_names_.size(),
-                       fmt::join(column_names_, ", ")));
-    }
-    return number - 1;
   }
 
   [[nodiscard]] std::size_t choose(std::string_view found, const Words& choices,
@@ -160,14 +198,11 @@ class Parser {
     if (!take(symbol)) fail(fmt::format("expected {}", what));
   }
 
-  [[noreturn]] void fail(const std::string& problem) const {
-    throw OptionError(fmt::format("in the kernel, at character {}: {}\n  {}\n  {}^", mark_ + 1, problem,
-                                  text_, std::string(mark_, ' ')));
-  }
+  [[noreturn]] void fail(const std::string& problem) const { Place{owned_, mark_}.fail(problem); }
 
   static constexpr std::string_view spaces = " \t\r\n";
+  std::shared_ptr<const std::string> owned_;
   std::string_view text_;
-  std::span<const std::string> column_names_;
   std::size_t next_ = 0;
   std::size_t mark_ = 0;
   int factors_ = 0;
@@ -175,8 +210,6 @@ class Parser {
 
 }  // namespace
 
-KernelRecipe parse_kernel(std::string_view expression, std::span<const std::string> column_names) {
-  return Parser(expression, column_names).whole();
-}
+KernelRecipe parse_kernel(std::string_view expression) { return Parser(expression).whole(); }
 
 }  // namespace tapegp

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <span>
-#include <string>
 #include <string_view>
 
 #include <tapegp/models/kernel.hpp>
@@ -9,8 +7,7 @@
 namespace tapegp {
 
 /// Reads an expression such as "rbf(ard) + periodic(period=1, columns=[2]) * (matern32 + constant)". Columns
-/// are numbered from 1; if their names are given, they can be named too, and are checked. Throws OptionError,
-/// pointing at the place.
-KernelRecipe parse_kernel(std::string_view expression, std::span<const std::string> column_names = {});
+/// are numbered from 1, or named, and are looked up by the fit. Throws OptionError, pointing at the place.
+KernelRecipe parse_kernel(std::string_view expression);
 
 }  // namespace tapegp

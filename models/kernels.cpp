@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <numbers>
 #include <utility>
@@ -15,6 +17,7 @@ class Declarer {
  public:
   Declarer(const char* name, Parameters& parameters, const KernelInputs& inputs, KernelOptions given)
       : options(std::move(given)),
+        family(name),
         parameters_(parameters),
         inputs_(inputs),
         prefix_(parameters.unused_prefix(name)) {}
@@ -27,9 +30,11 @@ class Declarer {
                         {.positive = true, .pace = hyperparameter_pace, .unit = unit});
     for (const double value : given)
       require<OptionError>(value > 0, "'{}{}' is {}; it must be above 0", prefix_, name, value);
-    require<OptionError>(given.size() <= 1 || options.ard,
-                         "'{}{}' is one number, but {} were given; for one for each column, add ard", prefix_,
-                         name, given.size());
+    require<OptionError>(given.size() <= 1 || options.ard, "'{}{}' is one number, but {} were given{}",
+                         prefix_, name, given.size(),
+                         &given == &options.lengthscale || &given == &options.period
+                             ? "; for one for each column, add ard"
+                             : "");
     parameters_.change(added, {.value = std::exchange(given, {})});
     return added;
   }
@@ -40,7 +45,7 @@ class Declarer {
 
   Parameter variance(Numbers unit = {1}, double start = 1) {
     for (double& each : unit) each *= inputs_.variance_unit;
-    const Parameter added = positive("variance", options.variance, start, unit);
+    const Parameter added = positive("variance", options.variance, start * inputs_.variance, unit);
     if (inputs_.is_factor && unit.size() == 1) parameters_.change(added, {.frozen = true});
     return added;
   }
@@ -58,12 +63,20 @@ class Declarer {
     return added;
   }
 
-  /// Each column's unit, or the one that they share.
+  /// Each column's unit. What several columns share is in standard deviations; constant ones do not count.
   [[nodiscard]] Numbers units() const {
-    Numbers all;
-    for (const KernelInputs::Column& column : inputs_.columns) all.push_back(column.unit);
-    if (options.ard) return all;
-    return {std::ranges::count(all, all[0]) == std::ssize(all) ? all[0] : 1};
+    Numbers all, varying;
+    for (const KernelInputs::Column& column : inputs_.columns) {
+      all.push_back(column.unit);
+      if (column.spread > 0) varying.push_back(column.unit);
+    }
+    if (options.ard || all.size() == 1) return all;
+    require<OptionError>(
+        options.period.empty() || varying.size() <= 1 ||
+            std::ranges::count(varying, 1) == std::ssize(varying),
+        "'{}period' cannot be in the units of {} columns at once; choose one with columns=, or add ard",
+        prefix_, varying.size());
+    return {varying.size() == 1 ? varying[0] : 1};
   }
 
   [[nodiscard]] double overall_spread() const {
@@ -81,6 +94,7 @@ class Declarer {
   }
 
   KernelOptions options;
+  const char* family;
 
  private:
   Parameters& parameters_;
@@ -92,7 +106,24 @@ Var for_each_row(Var points, Var value) {
   return points.tape().constant(1, {points.rows(), 1, points.shape().batch}) * value;
 }
 
-class Stationary : public Kernel {
+class BuiltIn : public Kernel {
+ public:
+  explicit BuiltIn(const Declarer& add) : family_(add.family), ard_(add.options.ard) {}
+
+  [[nodiscard]] std::string expression(std::span<const Index> columns) const override {
+    std::vector<std::string> settings(ard_ ? 1 : 0, "ard");
+    std::vector<Index> numbers;
+    for (const Index column : columns) numbers.push_back(column + 1);
+    if (!numbers.empty()) settings.push_back(fmt::format("columns=[{}]", fmt::join(numbers, ",")));
+    return fmt::format("{}({})", family_, fmt::join(settings, ", "));
+  }
+
+ private:
+  const char* family_;
+  bool ard_;
+};
+
+class Stationary : public BuiltIn {
  public:
   Stationary(Declarer& add, Profile profile)
       : Stationary(add, profile, add.length("lengthscale", add.options.lengthscale)) {}
@@ -110,7 +141,7 @@ class Stationary : public Kernel {
 
  protected:
   Stationary(Declarer& add, Profile profile, Parameter lengthscale)
-      : profile_(profile), lengthscale_(lengthscale), variance_(add.variance()) {}
+      : BuiltIn(add), profile_(profile), lengthscale_(lengthscale), variance_(add.variance()) {}
 
   [[nodiscard]] virtual Var embed(Var points) const { return points; }
   [[nodiscard]] virtual Var scales(Var lengthscale) const { return lengthscale; }
@@ -141,10 +172,11 @@ class Periodic final : public Stationary {
   Parameter period_;
 };
 
-class RationalQuadratic final : public Kernel {
+class RationalQuadratic final : public BuiltIn {
  public:
   explicit RationalQuadratic(Declarer& add)
-      : lengthscale_(add.length("lengthscale", add.options.lengthscale)),
+      : BuiltIn(add),
+        lengthscale_(add.length("lengthscale", add.options.lengthscale)),
         variance_(add.variance()),
         alpha_(add.positive("alpha", add.options.alpha, 1)) {}
 
@@ -160,10 +192,11 @@ class RationalQuadratic final : public Kernel {
   Parameter lengthscale_, variance_, alpha_;
 };
 
-class Linear final : public Kernel {
+class Linear final : public BuiltIn {
  public:
   explicit Linear(Declarer& add)
-      : variance_(add.variance(per_squared(add.units()), std::pow(add.overall_spread(), -2))),
+      : BuiltIn(add),
+        variance_(add.variance(per_squared(add.units()), std::pow(add.overall_spread(), -2))),
         origin_(add.origin()) {}
 
   [[nodiscard]] Var matrix(Var a, Var b) const override {
@@ -191,6 +224,10 @@ class Constant final : public Kernel {
     return diagonal(a) * a.tape().constant(1, {1, b.rows(), b.shape().batch});
   }
   [[nodiscard]] Var diagonal(Var a) const override { return for_each_row(a, a.tape()(variance_)); }
+
+  [[nodiscard]] std::string expression(std::span<const Index> /*columns*/) const override {
+    return "constant";
+  }
 
  private:
   Parameter variance_;

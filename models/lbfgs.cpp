@@ -5,6 +5,7 @@
 #include <limits>
 #include <memory>
 
+#include <tapegp/engine/require.hpp>
 #include <tapegp/models/stepper.hpp>
 
 namespace tapegp {
@@ -24,45 +25,76 @@ class Search {
       if (paces[i] != 0) free_.push_back(i);
     }
     best_ = free_part(parameters.values());
+    reach_.assign(values_.size(), std::numeric_limits<double>::infinity());
+    for (const Parameters::Entry& entry : parameters.entries()) {
+      if (entry.options.positive) std::fill_n(&reach_[entry.offset], entry.shape.size(), longest_log_step);
+    }
   }
 
-  bool run(double tolerance) {
-    if (free_.empty()) return true;
+  std::optional<StopReason> run(double tolerance) {
+    if (free_.empty()) return StopReason::converged;
     solver_.reset(nlopt_create(NLOPT_LD_LBFGS, free_.size()));
     nlopt_set_min_objective(solver_.get(), call, this);
     nlopt_set_lower_bounds(solver_.get(), free_part(parameters_.lower_bounds()).data());
     nlopt_set_upper_bounds(solver_.get(), free_part(parameters_.upper_bounds()).data());
     nlopt_set_vector_storage(solver_.get(), 30);
     nlopt_set_ftol_abs(solver_.get(), tolerance / 100);
+    nlopt_result result = NLOPT_SUCCESS;
     // When a line search gives up, its memory of the curvature is often at fault: start afresh while that
     // gains.
     for (bool again = true; again;) {
       const double before = best_loss_;
       Numbers point = best_;
       double loss = 0;
-      again = nlopt_optimize(solver_.get(), point.data(), &loss) < 0 && !stopped_ &&
-              best_loss_ < before - tolerance;
+      scale_ = 0;
+      result = nlopt_optimize(solver_.get(), point.data(), &loss);
+      again = (result < 0 || scale_ < 0.1) && !stopped_ && best_loss_ < before - tolerance;
     }
     move_to(best_);
     if (error_) std::rethrow_exception(error_);
-    return !stopped_;
+    require<NumericalError>(result != NLOPT_INVALID_ARGS && result != NLOPT_OUT_OF_MEMORY,
+                            "L-BFGS could not start: {}", nlopt_result_to_string(result));
+    return stopped_ ? std::nullopt
+                    : std::optional(result > 0 ? StopReason::converged : StopReason::no_improvement);
   }
 
  private:
+  // A longer one can land on a plateau that is better than a poor start, but from which there is no way back.
+  static constexpr double longest_log_step = 5;
+
   /// Called from C, which an exception must not cross.
   static double call(unsigned size, const double* point, double* gradient, void* self) {
     auto& search = *static_cast<Search*>(self);
     double loss = search.best_loss_;
     try {
       if (search.stopped_) return loss;
-      loss = search.loss_at({point, size}, {gradient, size});
-      search.stopped_ = !search.go_on_(search.best_loss_);
+      const std::span slopes(gradient, size);
+      const bool within_reach = search.is_within_reach({point, size});
+      loss = within_reach ? search.loss_at({point, size}, slopes) : search.steep_rise(slopes);
+      search.stopped_ = within_reach && !search.go_on_(search.best_loss_);
+      // The first step is the gradient itself, so the loss is scaled to make that short.
+      if (search.scale_ == 0)
+        search.scale_ = 1 / std::max({1.0, std::ranges::max(slopes), -std::ranges::min(slopes)});
+      for (double& slope : slopes) slope *= search.scale_;
     } catch (...) {
       search.error_ = std::current_exception();
       search.stopped_ = true;
     }
     if (search.stopped_) nlopt_force_stop(search.solver_.get());
-    return loss;
+    return search.scale_ * loss;
+  }
+
+  [[nodiscard]] bool is_within_reach(std::span<const double> point) const {
+    for (std::size_t i = 0; i < point.size(); ++i) {
+      if (std::abs(point[i] - best_[i]) > reach_[free_[i]]) return false;
+    }
+    return true;
+  }
+
+  /// What a point is said to have, for the line search to back off from it.
+  [[nodiscard]] double steep_rise(std::span<double> gradient) const {
+    std::ranges::fill(gradient, 0);
+    return best_loss_ + 1 + std::abs(best_loss_);
   }
 
   double loss_at(std::span<const double> point, std::span<double> gradient) {
@@ -72,10 +104,7 @@ class Search {
       stepper_.recover(outcome, [] {});
       outcome = evaluate(gradient);
     }
-    if (!outcome.sound()) {  // pretend to a steep rise, from which the line search backs off
-      std::ranges::fill(gradient, 0);
-      return best_loss_ + 1 + std::abs(best_loss_);
-    }
+    if (!outcome.sound()) return steep_rise(gradient);
     if (outcome.loss < best_loss_) {
       best_loss_ = outcome.loss;
       best_.assign(point.begin(), point.end());
@@ -110,6 +139,8 @@ class Search {
   Numbers values_;
   std::vector<Index> free_;
   std::unique_ptr<nlopt_opt_s, decltype(&nlopt_destroy)> solver_{nullptr, nlopt_destroy};
+  Numbers reach_;
+  double scale_ = 0;
   Numbers best_;
   double best_loss_ = std::numeric_limits<double>::infinity();
   bool stopped_ = false;
@@ -118,8 +149,8 @@ class Search {
 
 }  // namespace
 
-bool run_lbfgs(Parameters& parameters, Stepper& stepper, double tolerance,
-               const std::function<bool(double loss)>& go_on) {
+std::optional<StopReason> run_lbfgs(Parameters& parameters, Stepper& stepper, double tolerance,
+                                    const std::function<bool(double loss)>& go_on) {
   return Search(parameters, stepper, go_on).run(tolerance);
 }
 

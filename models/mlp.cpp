@@ -5,8 +5,10 @@ namespace tapegp {
 
 Mlp::Mlp(Parameters& parameters, Index inputs, const MlpOptions& options, Random& random)
     : activation_(options.activation), dropout_(options.dropout) {
+  require<OptionError>(options.widths.size() <= 100, "a network can have at most 100 layers");
   for (const Index width : options.widths) {
     require<OptionError>(width > 0, "a layer's width is {}; it must be at least 1", width);
+    parameters.require_room({inputs, width});
     const auto uniform = [&](const char* role, Index rows) {  // within ±1/√inputs
       std::vector<double> values(rows * width);
       for (double& value : values) value = (2 * random.uniform() - 1) / std::sqrt(inputs);

@@ -7,6 +7,7 @@
 namespace tapegp {
 
 enum class Activation : std::uint8_t { relu, tanh, softplus, sigmoid };
+constexpr std::array<std::string_view, 4> activation_names{"relu", "tanh", "softplus", "sigmoid"};
 
 struct MlpOptions {
   std::vector<Index> widths = {64, 64, 32};  ///< of each layer; the last is the number of features

@@ -4,6 +4,7 @@
 
 #include <tapegp/engine/require.hpp>
 #include <tapegp/models/model_state.hpp>
+#include <tapegp/models/records.hpp>
 
 namespace tapegp {
 namespace {
@@ -26,19 +27,52 @@ TrainingOptions training_for(Index rows, const ModelOptions& options) {
   return training;
 }
 
-Index feature_numbers(Index columns, const ModelOptions& options) {
+Index numbers_per_row(Index columns, const ModelOptions& options) {
   const std::vector<Index>& widths = options.mlp.widths;
   return 2 * columns + (is_neural(options.model) ? 2 * std::reduce(widths.begin(), widths.end()) : 0);
 }
 
 }  // namespace
 
-Model::State::State(std::shared_ptr<const Regressor> trained, ModelSummary known, Index feature_count,
-                    int threads)
+Model::State::State(std::shared_ptr<const Regressor> trained, ModelSummary known, int threads)
     : regressor(std::move(trained)),
       summary(std::move(known)),
-      feature_numbers(feature_count),
-      conditioning(open_tape(threads)) {}
+      conditioning_threads(threads),
+      feature_numbers(numbers_per_row(std::ssize(regressor->input_scalers()), regressor->options())),
+      conditioning(open_tape(threads)) {
+  summary.model = regressor->options().model;
+  summary.columns = std::ssize(regressor->input_scalers());
+  summary.jitter = summary.training.jitter;
+  for (Index j = 0; j < summary.columns; ++j) {
+    if (regressor->input_scalers()[j].scale == 0) summary.unused_columns.push_back(j);
+  }
+  condition([&](double jitter) {
+    const auto all_rows = [&] {
+      const Rows all = regressor->training_rows(conditioning);
+      observed = targets_and_noise(regressor->prior(), all, jitter).value();
+      return all;
+    };
+    return regressor->inference().posterior(regressor->prior(), conditioning, all_rows, jitter);
+  });
+}
+
+Model::State::State(const State& earlier, std::shared_ptr<const StandardRows> rows, int threads)
+    : regressor(earlier.regressor),
+      summary(earlier.summary),
+      added(earlier.added),
+      conditioning_threads(earlier.conditioning_threads),
+      feature_numbers(earlier.feature_numbers),
+      conditioning(open_tape(threads)) {
+  added.push_back(std::move(rows));
+  condition([&](double jitter) {
+    const Rows further = regressor->rows(conditioning, *added.back());
+    observed = stacked(conditioning.constant(earlier.observed),
+                       targets_and_noise(regressor->prior(), further, jitter))
+                   .value();
+    return extended(regressor->prior(), earlier.posterior(conditioning), further, jitter);
+  });
+  summary.rows = anchors.rows();
+}
 
 void Model::State::condition(const std::function<Posterior(double jitter)>& make) {
   Posterior found = make(summary.jitter);
@@ -84,6 +118,7 @@ Prediction Model::predict(MatrixView x, int threads) const {
   model.require_queries(x);
   Prediction out;
   for (auto* column : {&out.mean, &out.sd, &out.latent_sd}) column->resize(x.rows);
+  out.far.resize(x.rows);
   model.for_each_chunk(x, threads, 1, [&](Tape& tape, Var inputs, Index first) {
     const Moments f =
         marginals(model.regressor->prior(), model.posterior(tape), model.regressor->features(inputs));
@@ -92,6 +127,7 @@ Prediction Model::predict(MatrixView x, int threads) const {
     const std::vector<double> both = read(tape.backend(), stacked(f.mean, relu(f.variance)).value());
     for (Index i = 0; i < count; ++i) {
       const Index row = first + i;
+      for (Index j = 0; j < x.cols; ++j) out.far[row] |= model.summary.extents[j].is_far(x(row, j)) ? 1 : 0;
       out.mean[row] = target.restore(both[i]);
       out.sd[row] = target.scale * std::sqrt(both[count + i] + model.noise);
       out.latent_sd[row] = target.scale * std::sqrt(both[count + i]);
@@ -111,10 +147,13 @@ void require_trainable(Index rows, Index columns, const ModelOptions& options) {
   const bool exact = is_exact(options.model);
   require<OptionError>(!exact || options.training.method != Method::natural,
                        "natural gradients are for the SVGPs, not {}", name_of(options.model));
+  require<OptionError>(
+      !is_neural(options.model) || options.training.method != Method::lbfgs || options.mlp.dropout == 0,
+      "L-BFGS would fit one dropout mask alone; make the dropout 0, or use adam");
   const auto n = static_cast<double>(rows);
   const auto batch = static_cast<double>(training_for(rows, options).batch_size.value_or(0));
   const auto m = static_cast<double>(std::min(rows, options.inducing));
-  const auto features = static_cast<double>(feature_numbers(columns, options));
+  const auto features = static_cast<double>(numbers_per_row(columns, options));
   const double data = n * static_cast<double>(columns + 2);
   const double numbers =
       data + 2 * batch * features + (exact ? n * (n + features) : 26 * m * m + 5 * batch * m);
@@ -128,27 +167,34 @@ Model train(const Observations& rows, const ModelOptions& options) {
   require_labelled_rows(rows.x, rows.y, "training");
   require_trainable(rows.x.rows, rows.x.cols, options);
   const auto regressor = std::make_shared<Regressor>(rows, options);
-  ModelSummary summary{
-      .model = options.model, .device = options.device, .rows = rows.x.rows, .columns = rows.x.cols};
-  for (Index j = 0; j < rows.x.cols; ++j) {
-    if (regressor->input_scalers()[j].scale == 0) summary.unused_columns.push_back(j);
-  }
+  ModelSummary summary{.device = options.device, .rows = rows.x.rows};
+  for (Index j = 0; j < rows.x.cols; ++j) summary.extents.push_back(Extent::of(rows.x, j));
   summary.training = minimise(regressor->parameters(), regressor->objective(),
                               training_for(rows.x.rows, options), options.seed);
-  summary.jitter = summary.training.jitter;
+  return Model(std::make_shared<Model::State>(regressor, summary, options.threads));
+}
 
-  const auto state = std::make_shared<Model::State>(regressor, summary, feature_numbers(rows.x.cols, options),
-                                                    options.threads);
-  Tape& tape = state->conditioning;
-  state->condition([&](double jitter) {
-    const auto all_rows = [&] {
-      const Rows all = regressor->training_rows(tape);
-      state->observed = Model::State::targets_and_noise(regressor->prior(), all, jitter).value();
-      return all;
-    };
-    return regressor->inference().posterior(regressor->prior(), tape, all_rows, jitter);
-  });
-  return Model(state);
+ModelRecord Model::record() const {
+  ModelRecord record{.regressor = state_->regressor->record(),
+                     .threads = state_->conditioning_threads,
+                     .summary = summary()};
+  for (const auto& rows : state_->added) record.added.push_back(*rows);
+  return record;
+}
+
+Model::Model(const ModelRecord& record, const LoadOptions& options) {
+  const int threads = options.threads != 0 ? options.threads : record.threads;
+  ModelSummary summary = record.summary;
+  summary.device = options.device;
+  const auto regressor = std::make_shared<Regressor>(record.regressor, options);
+  require(summary.extents.size() == regressor->input_scalers().size() && summary.training.jitter >= 0,
+          "its summary does not fit its inputs");
+  if (is_exact(record.regressor.model)) summary.rows = std::ssize(record.regressor.rows.y);
+  state_ = std::make_shared<State>(regressor, summary, threads);
+  for (const StandardRows& rows : record.added) {
+    require(is_exact(record.regressor.model) && !rows.y.empty(), "its added rows do not fit it");
+    state_ = std::make_shared<State>(*state_, std::make_shared<StandardRows>(rows), threads);
+  }
 }
 
 }  // namespace tapegp

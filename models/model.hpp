@@ -12,6 +12,7 @@ struct Prediction {
   std::vector<double> mean;
   std::vector<double> sd;         ///< of a new observation: noise included
   std::vector<double> latent_sd;  ///< of the underlying function
+  std::vector<std::uint8_t> far;  ///< 1 where an input lies far outside those of the training rows
 };
 
 /// The underlying function at all the queries together.
@@ -49,10 +50,13 @@ struct ModelSummary {
   Index rows = 0;
   Index columns = 0;
   std::vector<Index> unused_columns;  ///< constant in the training rows; counted from 0
+  std::vector<Extent> extents;        ///< of each input
   TrainingSummary training;
   double jitter = 0;    ///< added to the diagonal for the posterior, in standardised units
   double noise_sd = 0;  ///< in the target's units
 };
+
+struct ModelRecord;
 
 /// A trained model, with no conformal intervals yet. It never changes, so copies are cheap and any number of
 /// threads may use it. Results are in the data's units, and `threads` is as in ModelOptions.
@@ -75,6 +79,11 @@ class Model {
 
   [[nodiscard]] const ModelSummary& summary() const;
   [[nodiscard]] const Parameters& parameters() const;
+
+  // For model files.
+
+  [[nodiscard]] ModelRecord record() const;
+  Model(const ModelRecord& record, const LoadOptions& options);
 
  private:
   struct State;

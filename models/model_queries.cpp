@@ -1,5 +1,6 @@
 // What else can be asked of a model's posterior.
 #include <numbers>
+#include <utility>
 
 #include <tapegp/engine/require.hpp>
 #include <tapegp/models/model_state.hpp>
@@ -121,17 +122,21 @@ Model Model::with_rows(const Observations& rows, int threads) const {
   require(rows.x.cols == summary().columns,
           "the model was trained on {} input columns, but the added rows have {}", summary().columns,
           rows.x.cols);
-  const Regressor& regressor = *state_->regressor;
-  const auto grown = std::make_shared<State>(state_->regressor, summary(), state_->feature_numbers, threads);
-  grown->summary.rows += rows.x.rows;
-  Tape& tape = grown->conditioning;
-  grown->condition([&](double jitter) {
-    const Rows added = regressor.rows(tape, rows);
-    grown->observed =
-        stacked(tape.constant(state_->observed), State::targets_and_noise(regressor.prior(), added, jitter))
-            .value();
-    return extended(regressor.prior(), state_->posterior(tape), added, jitter);
-  });
+  require_labelled_rows(rows.x, rows.y, "added");
+  std::vector<Extent> extents = summary().extents;
+  for (Index j = 0; j < rows.x.cols; ++j) {
+    const Extent added = Extent::of(rows.x, j);
+    const Extent old = std::exchange(
+        extents[j], {std::min(extents[j].lowest, added.lowest), std::max(extents[j].highest, added.highest)});
+    require(state_->regressor->input_scalers()[j].scale > 0 ||
+                (added.lowest >= old.lowest && added.highest <= old.highest),
+            "column {} was constant in the training rows, so the model cannot see it vary; train again, or "
+            "do not standardise the inputs",
+            j + 1);
+  }
+  const auto grown = std::make_shared<State>(
+      *state_, std::make_shared<StandardRows>(state_->regressor->standardised(rows)), threads);
+  grown->summary.extents = extents;
   return Model(grown);
 }
 

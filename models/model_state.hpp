@@ -6,7 +6,10 @@
 namespace tapegp {
 
 struct Model::State {
-  State(std::shared_ptr<const Regressor> trained, ModelSummary known, Index feature_count, int threads);
+  /// Conditions on the training rows.
+  State(std::shared_ptr<const Regressor> trained, ModelSummary known, int threads);
+  /// Conditions on further rows.
+  State(const State& earlier, std::shared_ptr<const StandardRows> rows, int threads);
 
   /// Takes the posterior that `make` computes on `conditioning`, raising the jitter until that works.
   void condition(const std::function<Posterior(double jitter)>& make);
@@ -29,6 +32,8 @@ struct Model::State {
 
   std::shared_ptr<const Regressor> regressor;
   ModelSummary summary;
+  std::vector<std::shared_ptr<const StandardRows>> added;
+  int conditioning_threads;
   Index feature_numbers;  ///< about how many a row's features take on a tape
   Tape conditioning;      ///< owns the tensors below
   Tensor anchors, factor, weights, root;

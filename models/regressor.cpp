@@ -2,7 +2,8 @@
 
 #include <tapegp/engine/require.hpp>
 #include <tapegp/models/inducing.hpp>
-#include <tapegp/models/regressor.hpp>
+#include <tapegp/models/kernel_parser.hpp>
+#include <tapegp/models/records.hpp>
 
 namespace tapegp {
 namespace {
@@ -22,35 +23,24 @@ std::vector<double> sample_features(const Parameters& parameters, const Mlp& fea
   return features(gather(tape.constant(x), row_indices(tape.arena(), rows))).read();
 }
 
-KernelInputs describe(MatrixView z, std::span<const Scaler> inputs, Scaler target,
-                      const ModelOptions& options) {
-  // Kept within a double's range. Beyond it the model still works, but its variances cannot be given in the
-  // data's units.
-  KernelInputs described{.variance_unit = std::clamp(target.scale * target.scale, 1e-290, 1e290)};
-  for (Index j = 0; j < z.cols; ++j) {
-    const double spread = Scaler::of(z, j).scale;
-    if (is_neural(options.model) && !options.mlp.widths.empty()) {
-      // A fresh network's features are bunched together, and spread out within its first steps.
-      described.columns.push_back({3 * spread});
-    } else {
-      const Scaler column = inputs[j];
-      described.columns.push_back({spread, column.centre, column.scale > 0 ? column.scale : 1,
-                                   options.standardise.inputs ? 0 : -column.centre});
-    }
-  }
-  return described;
+Index count_values(const RegressorRecord& record) {
+  Index count = 0;
+  for (const auto& [name, values] : record.parameters) count += std::ssize(values);
+  return count;
 }
 
 }  // namespace
 
 Regressor::Regressor(const Observations& rows, const ModelOptions& options)
-    : parameters_(open_backend(options.device, options.threads), options.dtype),
-      arena_(parameters_.backend()),
-      // Inducing points carry no noise, so their covariance always needs some jitter.
-      least_jitter_(is_exact(options.model) ? 0 : small_jitter(options.dtype)) {
+    : options_(options),
+      parameters_(open_backend(options.device, options.threads), options.dtype),
+      arena_(parameters_.backend()) {
   const MatrixView x = rows.x;
   require_labelled_rows(x, rows.y, "training");
   require<OptionError>(options.inducing > 0, "inducing is {}; it must be at least 1", options.inducing);
+  require(rows.names.empty() || std::ssize(rows.names) == x.cols, "there are {} input columns, but {} names",
+          x.cols, rows.names.size());
+  options_.training = {};  // its callback may refer to what the caller is about to destroy
   for (Index j = 0; j < x.cols; ++j) {
     const Scaler found = Scaler::of(x, j);
     // Centred anyway, or large offsets would drown the differences.
@@ -59,24 +49,95 @@ Regressor::Regressor(const Observations& rows, const ModelOptions& options)
   const Scaler found = Scaler::of(row_major(rows.y, 1));
   target_ = options.standardise.target ? Scaler{found.centre, found.scale > 0 ? found.scale : 1}
                                        : without_rescaling(0, found);
-  data_ = copy(arena_, rows);
+  data_ = upload(arena_, standardised(rows));
 
   Random random(options.seed, Random::Purpose::initialisation);
-  features_ = std::make_unique<Mlp>(parameters_, x.cols,
-                                    is_neural(options.model) ? options.mlp : MlpOptions{{}}, random);
+  features_ =
+      std::make_unique<Mlp>(parameters_, x.cols, has_network() ? options.mlp : MlpOptions{{}}, random);
   const Index sampled = std::min(x.rows, std::max<Index>(1024, 8 * std::min(x.rows, options.inducing)));
   const std::vector<double> sample = sample_features(parameters_, *features_, data_.x, sampled, random);
   const MatrixView z = column_major(sample, std::ssize(sample) / sampled);
-  const KernelInputs inputs = describe(z, inputs_, target_, options);
+  // A fresh network's features are bunched together, and spread out within its first steps.
+  for (Index j = 0; j < z.cols; ++j) spreads_.push_back((has_network() ? 3 : 1) * Scaler::of(z, j).scale);
+  const Scaler seen{(found.centre - target_.centre) / target_.scale, found.scale / target_.scale};
+  add_gp(
+      rows.names, seen,
+      is_exact(options.model) ? std::vector<double>() : choose_inducing_points(z, options.inducing, random));
+  for (const auto& [name, setting] : options.parameters) parameters_.change(parameters_.find(name), setting);
+}
 
-  prior_ = std::make_unique<Prior>(parameters_, options.kernel, options.mean, inputs, target_);
-  if (is_exact(options.model)) {
+// A record may come from a damaged file, so nothing larger than its own values is allocated.
+Regressor::Regressor(const RegressorRecord& record, const LoadOptions& options)
+    : options_{.model = record.model,
+               .kernel = options.kernel,
+               .mean = record.mean,
+               .mlp = record.mlp,
+               .inducing = record.inducing,
+               .standardise = record.standardise,
+               .dtype = record.dtype},
+      parameters_(open_backend(options.device, options.threads), record.dtype, count_values(record)),
+      arena_(parameters_.backend()),
+      inputs_(record.inputs),
+      target_(record.target),
+      spreads_(record.spreads) {
+  require<OptionError>(!record.kernel.empty() || options.kernel,
+                       "the model has a kernel of its maker's own; give its recipe in LoadOptions");
+  if (!record.kernel.empty()) options_.kernel = parse_kernel(record.kernel);
+  Random unused(0);
+  features_ = std::make_unique<Mlp>(parameters_, std::ssize(inputs_),
+                                    has_network() ? record.mlp : MlpOptions{{}}, unused);
+  const Index features = has_network() ? record.mlp.widths.back() : std::ssize(inputs_);
+  require(!inputs_.empty() && std::ssize(spreads_) == features && target_.scale > 0,
+          "the scalers do not fit the model");
+  require(is_exact(record.model) ? record.inducing == 0 && !record.rows.y.empty() : record.inducing > 0,
+          "the rows do not fit the model");
+  parameters_.require_room({record.inducing, features});
+  parameters_.require_room({record.inducing, record.inducing});
+  add_gp({}, {}, std::vector<double>(record.inducing * features));
+  require(record.parameters.size() == parameters_.entries().size(), "the parameters do not fit the kernel");
+  for (const auto& [name, values] : record.parameters)
+    write(parameters_.backend(), parameters_.part_of(parameters_.values(), parameters_.find(name)), values);
+  data_ = upload(arena_, record.rows);
+}
+
+void Regressor::add_gp(std::span<const std::string> names, Scaler targets,
+                       std::span<const double> inducing_points) {
+  const double variance =
+      targets.scale * targets.scale + (options_.mean == Mean::zero ? targets.centre * targets.centre : 0);
+  // The unit is kept within a double's range. Beyond it the model still works, but its variances cannot be
+  // given in the data's units.
+  KernelInputs inputs{.variance_unit = std::clamp(target_.scale * target_.scale, 1e-290, 1e290),
+                      .mean = targets.centre,
+                      .variance = variance > 0 ? variance : 1,
+                      .are_features = has_network()};
+  for (std::size_t j = 0; j < spreads_.size(); ++j) {
+    KernelInputs::Column& column = inputs.columns.emplace_back(KernelInputs::Column{spreads_[j]});
+    if (has_network()) continue;
+    column = {spreads_[j], inputs_[j].centre, inputs_[j].scale > 0 ? inputs_[j].scale : 1,
+              options_.standardise.inputs ? 0 : -inputs_[j].centre, names.empty() ? "" : names[j]};
+  }
+  prior_ = std::make_unique<Prior>(parameters_, options_.kernel, options_.mean, inputs, target_);
+  options_.inducing = std::ssize(inducing_points) / std::ssize(spreads_);
+  if (is_exact(options_.model)) {
     inference_ = std::make_unique<ExactInference>();
   } else {
-    const std::vector<double> points = choose_inducing_points(z, options.inducing, random);
-    inference_ = std::make_unique<VariationalInference>(parameters_, row_major(points, z.cols), inputs);
+    inference_ = std::make_unique<VariationalInference>(
+        parameters_, row_major(inducing_points, std::ssize(spreads_)), inputs);
   }
-  for (const auto& [name, setting] : options.parameters) parameters_.change(parameters_.find(name), setting);
+}
+
+RegressorRecord Regressor::record() const {
+  const auto values = [&](const Tensor& tensor) { return read(parameters_.backend(), tensor); };
+  RegressorRecord record{options_.model,    prior_->kernel().expression({}),
+                         options_.mean,     options_.mlp,
+                         options_.inducing, options_.standardise,
+                         options_.dtype,    inputs_,
+                         target_,           spreads_};
+  if (!record.kernel.empty()) parse_kernel(record.kernel);  // throws now if it could not be loaded
+  for (const Parameters::Entry& entry : parameters_.entries())
+    record.parameters[entry.name] = values(parameters_.part_of(parameters_.values(), entry.parameter));
+  if (is_exact(options_.model)) record.rows = {values(data_.x), values(data_.y), values(data_.known_noise)};
+  return record;
 }
 
 Objective Regressor::objective() const {
@@ -84,9 +145,11 @@ Objective Regressor::objective() const {
   const auto loss = [this, count](const Batch& batch) {
     return inference_->loss(*prior_, rows_of(data_, batch), count, batch.jitter);
   };
+  // Inducing points carry no noise, so their covariance always needs some jitter.
+  const double jitter = is_exact(options_.model) ? 0 : small_jitter(options_.dtype);
   return {.loss = loss,
           .rows = count,
-          .jitter = least_jitter_,
+          .jitter = jitter,
           .replayable = true,
           .natural_step = inference_->natural_step(count)};
 }
@@ -95,27 +158,28 @@ Var Regressor::inputs(Tape& tape, MatrixView x) const {
   return tape.constant(tape.arena().copy_of(standardise(x, inputs_), {x.rows, x.cols}, tape.dtype()));
 }
 
-Rows Regressor::rows(Tape& tape, const Observations& observations) const {
-  require_labelled_rows(observations.x, observations.y, "added");
-  return rows_of(copy(tape.arena(), observations), {tape});
-}
-
-Regressor::Data Regressor::copy(Arena& arena, const Observations& observations) const {
-  const auto& [x, y, noise] = observations;
-  const DType dtype = parameters_.dtype();
-  Data data{arena.copy_of(standardise(x, inputs_), {x.rows, x.cols}, dtype),
-            arena.copy_of(standardise(row_major(y, 1), {&target_, 1}), {x.rows}, dtype)};
-  if (noise.empty()) return data;
-  require(noise.size() == y.size(), "there are {} targets, but {} noise variances", y.size(), noise.size());
-  std::vector<double> scaled;
+StandardRows Regressor::standardised(const Observations& observations) const {
+  const std::span<const double> noise = observations.noise_variances;
+  StandardRows rows{standardise(observations.x, inputs_),
+                    standardise(row_major(observations.y, 1), {&target_, 1})};
+  require(noise.empty() || noise.size() == rows.y.size(), "there are {} targets, but {} noise variances",
+          rows.y.size(), noise.size());
   for (const double variance : noise) {
     require(variance >= 0 && std::isfinite(variance),
-            "the noise variance of row {} is {}; it must be finite, and not negative", scaled.size() + 1,
-            variance);
-    scaled.push_back(variance / target_.scale / target_.scale);
+            "the noise variance of row {} is {}; it must be finite, and not negative",
+            rows.known_noise.size() + 1, variance);
+    rows.known_noise.push_back(variance / target_.scale / target_.scale);
   }
-  data.known_noise = arena.copy_of(scaled, {x.rows}, dtype);
-  return data;
+  return rows;
+}
+
+Regressor::Data Regressor::upload(Arena& arena, const StandardRows& rows) const {
+  const Index count = std::ssize(rows.y);
+  require(rows.x.size() == rows.y.size() * inputs_.size(), "the rows do not fit the model");
+  const auto copy = [&](std::span<const double> values, Index columns) {
+    return values.empty() ? Tensor() : arena.copy_of(values, {count, columns}, parameters_.dtype());
+  };
+  return {copy(rows.x, std::ssize(inputs_)), copy(rows.y, 1), copy(rows.known_noise, 1)};
 }
 
 Rows Regressor::rows_of(const Data& data, const Batch& batch) const {

@@ -45,7 +45,21 @@ struct Observations {
   MatrixView x;
   std::span<const double> y;
   std::span<const double> noise_variances;
+  std::span<const std::string> names;  ///< of the columns, for kernels that choose them by name; optional
 };
+
+/// Rows in a model's standardised units, column by column.
+struct StandardRows {
+  std::vector<double> x, y, known_noise;
+};
+
+struct LoadOptions {
+  Device device = Device::cpu;
+  int threads = 0;      ///< 0: as when it was trained
+  KernelRecipe kernel;  ///< needed only if it was trained with a kernel of your own: the same recipe
+};
+
+struct RegressorRecord;
 
 /// The trainable part of a model: scalers, features, prior and inference, with the rows on the device.
 class Regressor {
@@ -53,6 +67,7 @@ class Regressor {
   /// Copies and standardises the rows, and starts the parameters from them. It does not read
   /// `options.training`.
   Regressor(const Observations& rows, const ModelOptions& options);
+  Regressor(const RegressorRecord& record, const LoadOptions& options);
   Regressor(const Regressor&) = delete;
   Regressor& operator=(const Regressor&) = delete;
   ~Regressor() = default;
@@ -61,6 +76,9 @@ class Regressor {
   [[nodiscard]] const Parameters& parameters() const { return parameters_; }
   [[nodiscard]] const std::vector<Scaler>& input_scalers() const { return inputs_; }
   [[nodiscard]] Scaler target_scaler() const { return target_; }
+  [[nodiscard]] const ModelOptions& options() const { return options_; }
+  [[nodiscard]] RegressorRecord record() const;
+  [[nodiscard]] StandardRows standardised(const Observations& observations) const;
   /// Valid while this object lives.
   [[nodiscard]] Objective objective() const;
 
@@ -71,23 +89,28 @@ class Regressor {
   /// Copies queries, which must be finite and have the right columns.
   Var inputs(Tape& tape, MatrixView x) const;
   [[nodiscard]] Var features(Var inputs) const { return (*features_)(inputs); }
-  /// Checks and copies further rows.
-  Rows rows(Tape& tape, const Observations& observations) const;
+  Rows rows(Tape& tape, const StandardRows& further) const {
+    return rows_of(upload(tape.arena(), further), {tape});
+  }
   Rows training_rows(Tape& tape) const { return rows_of(data_, {tape}); }
 
  private:
   struct Data {
     Tensor x, y, known_noise;
   };
-  Data copy(Arena& arena, const Observations& observations) const;
+  [[nodiscard]] bool has_network() const { return is_neural(options_.model) && !options_.mlp.widths.empty(); }
+  void add_gp(std::span<const std::string> names, Scaler targets, std::span<const double> inducing_points);
+  Data upload(Arena& arena, const StandardRows& rows) const;
   [[nodiscard]] Rows rows_of(const Data& data, const Batch& batch) const;
 
+  ModelOptions options_;
   Parameters parameters_;
   Arena arena_;
   std::vector<Scaler> inputs_;
   Scaler target_;
+  std::vector<double> spreads_;
   Data data_;
-  double least_jitter_;
+
   std::unique_ptr<Mlp> features_;
   std::unique_ptr<Prior> prior_;
   std::unique_ptr<Inference> inference_;

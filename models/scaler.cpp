@@ -26,6 +26,13 @@ Scaler Scaler::of(MatrixView values, Index column) {
   return {first + range * mean, range * std::sqrt(variance)};
 }
 
+Extent Extent::of(MatrixView values, Index column) {
+  Extent extent{values(0, column), values(0, column)};
+  for (Index i = 1; i < values.rows; ++i)
+    extent = {std::min(extent.lowest, values(i, column)), std::max(extent.highest, values(i, column))};
+  return extent;
+}
+
 double Scaler::standardise(double value) const {
   return scale == 0 ? 0 : std::clamp((value - centre) / scale, -far, far);
 }

@@ -22,6 +22,20 @@ struct Scaler {
   [[nodiscard]] double restore(double standardised) const { return centre + scale * standardised; }
 };
 
+/// The range of one column in the training rows.
+struct Extent {
+  double lowest = 0;
+  double highest = 0;
+
+  static Extent of(MatrixView values, Index column = 0);
+
+  /// Outside it by more than a quarter of its length.
+  [[nodiscard]] bool is_far(double value) const {
+    const double margin = highest / 4 - lowest / 4;
+    return value < lowest - margin || value > highest + margin;
+  }
+};
+
 /// The standardised values, column by column.
 std::vector<double> standardise(MatrixView values, std::span<const Scaler> scalers);
 

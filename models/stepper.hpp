@@ -51,9 +51,9 @@ class Stepper {
   std::map<Index, std::function<void()>> replays_;  ///< by batch size; empty where steps run op by op
 };
 
-/// L-BFGS, on an objective taken whole. After each evaluation, `go_on` sees the best loss yet. Returns true
-/// if it converged.
-bool run_lbfgs(Parameters& parameters, Stepper& stepper, double tolerance,
-               const std::function<bool(double loss)>& go_on);
+/// L-BFGS, on an objective taken whole. After each evaluation, `go_on` sees the best loss yet. Returns
+/// why it stopped, unless `go_on` stopped it.
+std::optional<StopReason> run_lbfgs(Parameters& parameters, Stepper& stepper, double tolerance,
+                                    const std::function<bool(double loss)>& go_on);
 
 }  // namespace tapegp

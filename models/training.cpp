@@ -28,7 +28,8 @@ class Schedule {
     if (stale_ == 0) best_ = loss;
     if (stale_ % window != 0) return;
     // A loss that is on its way back from an overshoot is no plateau.
-    if (stale_ > 0 && loss >= checked_ - options_.tolerance) slowdown_ = std::max(slowdown_ / 2, most_slowdown);
+    if (stale_ > 0 && loss >= checked_ - options_.tolerance)
+      slowdown_ = std::max(slowdown_ / 2, most_slowdown);
     checked_ = loss;
   }
 
@@ -41,7 +42,7 @@ class Schedule {
   const TrainingOptions& options_;
   double best_ = std::numeric_limits<double>::infinity();
   double checked_ = 0;
- int stale_ = 0;
+  int stale_ = 0;
   double slowdown_ = 1;
 };
 
@@ -115,8 +116,10 @@ TrainingSummary minimise(Parameters& parameters, const Objective& objective, con
       stepper.recover(outcome, [&] { optimiser.restore(); });
     go_on = go_on_after(outcome.loss);
   }
-  if (options.epochs > 0 && lbfgs && run_lbfgs(parameters, stepper, options.tolerance, go_on_after))
-    summary.stop_reason = StopReason::converged;
+  if (options.epochs > 0 && lbfgs) {
+    if (const auto reason = run_lbfgs(parameters, stepper, options.tolerance, go_on_after))
+      summary.stop_reason = *reason;
+  }
   stepper.report(summary);
   return summary;
 }

@@ -8,11 +8,16 @@ find_package(doctest REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(Python3 REQUIRED)
 file(GLOB test_sources CONFIGURE_DEPENDS *_test.cpp)
-add_library(test_cases OBJECT support.cpp ${test_sources})
-target_link_libraries(test_cases PUBLIC op_cases doctest::doctest nlohmann_json::nlohmann_json Eigen3::Eigen)
+add_library(test_cases OBJECT support.cpp fuzz/targets.cpp ${test_sources})
+target_link_libraries(test_cases PUBLIC op_cases doctest::doctest nlohmann_json::nlohmann_json Eigen3::Eigen ZLIB::ZLIB)
 target_compile_options(test_cases PRIVATE -O1)  # halves the time to build them
 add_executable(tapegp_tests)
 target_link_libraries(tapegp_tests PRIVATE test_cases op_cases tapegp::tapegp)
+
+if(TAPEGP_FUZZ)
+  add_executable(tapegp_fuzz fuzz/main.cpp fuzz/targets.cpp)
+  target_link_libraries(tapegp_fuzz PRIVATE tapegp::tapegp ZLIB::ZLIB -fsanitize=fuzzer)
+endif()
 
 # add_doctest(NAME PROGRAM FILTER [VARIABLE=VALUE...]). A filter that matches nothing fails.
 function(add_doctest name program filter)
@@ -24,7 +29,11 @@ add_doctest(library tapegp_tests --test-suite-exclude=memory,gpu)
 foreach(instructions avx2 plain)
   add_doctest("${instructions}" tapegp_tests --test-suite=backend,gradients,tape TAPEGP_SIMD=${instructions})
 endforeach()
-add_test(NAME command COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/command_test.py $<TARGET_FILE:tapegp_command>)
+foreach(script study fit published_files)
+  add_test(NAME "command: ${script}" COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/command/${script}_test.py)
+  set_tests_properties("command: ${script}" PROPERTIES ENVIRONMENT TAPEGP=$<TARGET_FILE:tapegp_command>
+    SKIP_REGULAR_EXPRESSION "^Skipped:")
+endforeach()
 
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 add_custom_command(OUTPUT docs.cc DEPENDS docs_to_program.py ${pages}

@@ -166,7 +166,7 @@ TEST_SUITE("conformal") {
 
   TEST_CASE("a split shares no row among its parts") {
     const Numbers ids = one_to(101);
-    const Split split = split_rows(row_major(ids, 1), ids, 42);
+    const Split split = split_rows({ids, ids, 1}, 42);
     CHECK(split.train.rows() == 59);
     CHECK(split.calibration.rows() == 21);
     CHECK(split.test.rows() == 21);
@@ -176,7 +176,7 @@ TEST_SUITE("conformal") {
       seen.insert(part->y.begin(), part->y.end());
     }
     CHECK(seen.size() == 101);
-    CHECK(split_rows(row_major(ids, 1), ids, 43).test.y != split.test.y);
+    CHECK(split_rows({ids, ids, 1}, 43).test.y != split.test.y);
   }
 
   TEST_CASE("rows that calibrate never reach training") {

@@ -116,12 +116,14 @@ TEST_SUITE("kernels") {
 
   TEST_CASE("a malformed expression is pointed at, with the choices") {
     const std::vector<std::string> names{"year", "price, usd"};
+    const Dataset data = smooth_data(5);
     for (const auto& [expression, expected] :
          {std::pair("rbf + matern", "character 7: expected a kernel: rbf, matern12, matern32"),
           {"rbf + matern", "\n  rbf + matern\n        ^"},
           {"", "character 1: expected a kernel"},
           {"rbf +", "character 6: expected a kernel"},
           {"(rbf", "character 5: expected '+', '*' or ')'"},
+          {"rbf rbf", "character 5: expected '+', '*' or the end"},
           {"rbf)", "character 4: expected '+', '*' or the end"},
           {"rbf(period=1)", "character 5: expected a setting of rbf: lengthscale, variance, ard, columns"},
           {"rbf(variance=-1)", "character 14: expected a number above 0"},
@@ -131,9 +133,11 @@ TEST_SUITE("kernels") {
           {"rbf(columns=[1, 3])",
            "character 17: expected an input's number from 1 to 2, or its name: year"}}) {
       const char* text = expression;
-      CHECK_FAILS(OptionError, expected, parse_kernel(text, names));
+      CHECK_FAILS(
+          OptionError, expected,
+          Regressor({data.x(), data.y, {}, names}, {.model = ModelKind::gp, .kernel = parse_kernel(text)}));
     }
-    CHECK_FAILS(OptionError, "at most 100", parse_kernel(std::string(100'000, '(')));
+    CHECK_FAILS(OptionError, "at most 200", parse_kernel(std::string(100'000, '(')));
   }
 
   TEST_CASE("random text either parses or is refused") {
@@ -151,6 +155,25 @@ TEST_SUITE("kernels") {
     CHECK(parsed > 20);
   }
 
+  TEST_CASE("a shared length's unit does not depend on constant columns, and a shared period is refused") {
+    const Numbers x{0, 10, 20, 30, 7, 7, 7, 7};
+    const Numbers y{1, 2, 4, 3};
+    const ModelOptions options{.model = ModelKind::gp,
+                               .kernel = periodic({.period = {25}}),
+                               .training = {.epochs = 0},
+                               .device = device()};
+    const auto fitted = [&](MatrixView inputs) { return train(inputs, y, options).predict(inputs).mean; };
+    CHECK(error(fitted(column_major(x, 2)), fitted(row_major(std::span(x).first(4), 1))) < 1e-12);
+    CHECK_FAILS(OptionError, "choose one with columns=", fitted(row_major(x, 2)));
+  }
+
+  TEST_CASE("in a product, only one variance of a later factor is frozen") {
+    Parameters parameters(backend());
+    (rbf() * (matern32() + matern52()))(parameters, {{{}}});
+    CHECK(parameters.entry(parameters.find("matern32.variance")).frozen);
+    CHECK_FALSE(parameters.entry(parameters.find("matern52.variance")).frozen);
+  }
+
   TEST_CASE("a kernel that does not fit the data is refused") {
     const Dataset data = smooth_data(10);
     const auto train_with = [&](const KernelRecipe& kernel, const std::string& name = "noise") {
@@ -162,7 +185,7 @@ TEST_SUITE("kernels") {
     CHECK_FAILS(OptionError, "add ard", train_with(rbf({.lengthscale = {1, 2}})));
     CHECK_FAILS(OptionError, "has 2 entries, but 3",
                 train_with(rbf({.lengthscale = {1, 2, 3}, .ard = true})));
-    CHECK_FAILS(OptionError, "no parameter 'rbf.period'", train_with(rbf({.period = {1}})));
+    CHECK_FAILS(OptionError, "no parameter 'rbf.alpha'", train_with(rbf({.alpha = {1}})));
     CHECK_FAILS(OptionError, "rbf.variance rbf_2.lengthscale", train_with(rbf() + rbf(), "lengthscale"));
   }
 }

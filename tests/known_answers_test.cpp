@@ -13,7 +13,8 @@ namespace {
 /// Zero mean, k = exp(−d²/2), nothing trained and nothing standardised.
 ModelOptions unit_gp(double noise = 0.25, DType dtype = DType::f64) {
   return {.model = ModelKind::gp,
-          .kernel = rbf({.lengthscale = {1}}),
+          .kernel = rbf({.lengthscale = {1}, .variance = {1}}),
+          .mean = Mean::zero,
           .parameters = {{"noise", {.value = {noise}}}},
           .standardise = {false, false},
           .training = {.epochs = 0},
@@ -66,6 +67,7 @@ TEST_SUITE("known answers") {
   TEST_CASE("results come in the target's units") {
     ModelOptions options = unit_gp(0.25 * 1000 * 1000);
     options.standardise.target = true;
+    options.kernel = rbf({.lengthscale = {1}});
     Answer a = ask({0, 100}, {1000, 3000}, 100, options);
     CHECK_NEAR(a.mean, 2800, 1e-6);
     CHECK_NEAR(a.latent_sd, 447.213595, 1e-6);

@@ -97,6 +97,11 @@ TEST_SUITE("models") {
       CHECK(model.summary().unused_columns == std::vector<Index>{2});
       CHECK(model.predict(row_major(Numbers{1, 1, 0.2}, 3)).mean ==
             model.predict(row_major(Numbers{1, 1, 0.1}, 3)).mean);
+      CHECK(model.predict(row_major(Numbers{1, 1, 0.1, 1, 1, 0.2, 9, 1, 0.1}, 3)).far ==
+            std::vector<std::uint8_t>{0, 1, 1});
+      if (is_exact(options.model))
+        CHECK_FAILS(InputError, "column 3 was constant",
+                    model.with_rows({row_major(Numbers{1, 1, 0.2}, 3), Numbers{1}}));
     });
   }
 
@@ -168,6 +173,7 @@ TEST_SUITE("models") {
     CHECK_FAILS(InputError, "20 rows, but there are 3 targets", fit(data.x(), Numbers(3), options));
     CHECK_FAILS(InputError, "2 input columns, but the queries have 4",
                 model.predict(row_major(data.inputs, 4)));
+    CHECK_FAILS(InputError, "within 20 rows", data.x().row_range(15, 6));
     CHECK_FAILS(InputError, "whole rows", row_major(data.inputs, 3));
     CHECK_FAILS(InputError, "too few", fit(data.x().row_range(0, 2), Numbers(2), options));
     CHECK_FAILS(InputError, "no training rows", train(data.x().row_range(0, 0), {}, options));

@@ -21,6 +21,7 @@ if [[ $2 == installed ]]; then
   cmake --install "$build" --prefix "$work/first"
   mv "$work/first" "$work/moved"
   "$work/moved/bin/tapegp" info
+  readelf -d "$work/moved/bin/tapegp" | grep -E 'PATH.*openblas-openmp'
   [[ $(ls "$work/moved/include") == tapegp ]]
   # Standard headers have no dot or slash in their names.
   if grep -rE '#include' "$work/moved/include" | grep -vE '#include <(tapegp/.*|[a-z_]+)>'; then exit 1; fi

@@ -1,7 +1,11 @@
 #define DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN
 #include "support.hpp"
 
+#include <unistd.h>
+
 #include <cstdlib>
+#include <filesystem>
+#include <fstream>
 #include <limits>
 
 namespace tapegp::testing {
@@ -38,6 +42,19 @@ Dataset smooth_data(Index rows, Index columns, double noise, std::uint64_t seed)
   for (Index i = 0; i < rows; ++i)
     data.y[i] = std::sin(data.x()(i, 0)) + data.x()(i, 1 % columns) / 2 + noise * data.y[i];
   return data;
+}
+
+TemporaryFile::TemporaryFile(std::string_view contents)
+    : path(std::filesystem::temp_directory_path() / "tapegp-XXXXXX") {
+  close(mkstemp(path.data()));
+  std::ofstream(path, std::ios::binary) << contents;
+}
+
+TemporaryFile::~TemporaryFile() { unlink(path.c_str()); }
+
+std::string contents_of(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  return {std::istreambuf_iterator(file), {}};
 }
 
 ModelOptions quick(ModelKind kind) {

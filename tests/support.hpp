@@ -29,6 +29,19 @@ Dataset smooth_data(Index rows, Index columns = 2, double noise = 0.1, std::uint
 ModelOptions quick(ModelKind kind);
 inline constexpr std::array all_models{ModelKind::ne_gp, ModelKind::ne_svgp, ModelKind::gp, ModelKind::svgp};
 
+/// A file that ends with this object.
+class TemporaryFile {
+ public:
+  explicit TemporaryFile(std::string_view contents = "");
+  TemporaryFile(const TemporaryFile&) = delete;
+  TemporaryFile& operator=(const TemporaryFile&) = delete;
+  ~TemporaryFile();
+
+  std::string path;
+};
+
+std::string contents_of(const std::string& path);
+
 /// The message of the `Failure` that `work` throws, or "nothing was thrown".
 template <class Failure, class Work>
 std::string message_of(const Work& work) {

@@ -65,7 +65,35 @@ TEST_SUITE("training") {
     CHECK_NEAR(parameters.get(x)[0], 0.01, 1e-5);
   }
 
-  TEST_CASE("every method keeps to bounds and leaves frozen parameters alone, in the units that people see") {
+  TEST_CASE("L-BFGS finds the same model from poor starts, and in any units") {
+    Dataset data = smooth_data(60, 1, 0.3);
+    for (double& y : data.y) y = 500 + 50 * y;
+    const auto noise_sd = [&](const ModelOptions& changed) {
+      ModelOptions options = changed;
+      options.model = ModelKind::gp;
+      options.device = device();
+      return train(data.x(), data.y, options).summary().noise_sd;
+    };
+    const double usual = noise_sd({});
+    for (const double start : {0.01, 1.0, 1e6})
+      CHECK_NEAR(noise_sd({.parameters = {{"noise", {.value = {start}}}}}), usual, 0.1);
+    CHECK_NEAR(noise_sd({.standardise = {.target = false}}), usual, 0.1);
+    CHECK_FAILS(OptionError, "one dropout mask",
+                train(data.x(), data.y, {.model = ModelKind::ne_gp, .training = {.method = Method::lbfgs}}));
+  }
+
+  TEST_CASE("natural gradients leave a frozen parameter alone") {
+    const Dataset data = smooth_data(40);
+    ModelOptions options = quick(ModelKind::svgp);
+    options.parameters["inducing.mean"] = {.value = {0.5}, .frozen = true};
+    const Model model = train(data.x(), data.y, options);
+    CHECK(model.parameters().get("inducing.mean") == Numbers(12, 0.5));
+    CHECK(model.parameters().get("inducing.root")[0] < 0.9);
+  }
+
+  TEST_CASE(
+      "each gradient method keeps to bounds and leaves frozen parameters alone, in the units that people "
+      "see") {
     for (const Method method : {Method::adam, Method::sgd, Method::lbfgs}) {
       Parameters parameters(backend());
       const Parameter bounded = parameters.add("bounded", 1, {.positive = true, .unit = {10}});
@@ -82,6 +110,8 @@ TEST_SUITE("training") {
       CHECK_NEAR(parameters.get("free")[0], 2, 0.01);
       CHECK_FAILS(OptionError, "outside its bounds", parameters.change(free, {.value = {3}, .upper = 1}));
       CHECK_FAILS(OptionError, "cannot lie between", parameters.change(free, {.lower = 3, .upper = 1}));
+      parameters.change(bounded, {.lower = 30});
+      CHECK_NEAR(parameters.get(bounded)[0], 30, 1e-12);
       CHECK_FAILS(OptionError, "has 1 entries", parameters.set(free, Numbers(2)));
     }
   }

@@ -1,48 +1,18 @@
-"""The tapegp command, as users call it: python3 command_test.py PATH_TO_TAPEGP"""
-
 import json
 import math
 import os
 import pty
-import random
 import re
 import subprocess
-import sys
-import tempfile
 import unittest
 from pathlib import Path
 
-TAPEGP = sys.argv.pop(1)
+from support import ROWS, TAPEGP, Command, as_csv, make_rows
+
 QUICK = ["--epochs", "3", "--seeds", "1", "--inducing", "8"]
 
 
-def make_rows(count, seed=0):
-    draw = random.Random(seed)
-    points = [(draw.gauss(0, 1), draw.gauss(0, 1)) for _ in range(count)]
-    return [[f"{a:.4f}", f"{b:.4f}", f"{50 + 10 * math.sin(a) + b + draw.gauss(0, 1):.4f}"] for a, b in points]
-
-
-def as_csv(rows, header="a,b,y", separator=",", end="\n"):
-    return end.join(([header] if header else []) + [separator.join(row) for row in rows]) + end
-
-
-ROWS = make_rows(60)
-
-
-class Command(unittest.TestCase):
-    def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
-
-    def file(self, text, name="data.csv"):
-        path = self.folder / name
-        path.write_bytes(text if isinstance(text, bytes) else text.encode())
-        return str(path)
-
-    def call(self, *arguments, **options):
-        return subprocess.run([TAPEGP, *arguments], capture_output=True, text=True, check=False, **options)
-
+class Study(Command):
     def runs(self, *arguments, **options):
         result = self.call("study", *arguments, "--json", **options)
         self.assertEqual(result.returncode, 0, result.stderr)
@@ -50,11 +20,6 @@ class Command(unittest.TestCase):
         for run in runs:
             self.assertGreater(run.pop("seconds"), 0)
         return runs
-
-    def refuses(self, code, cause, *arguments):
-        result = self.call(*arguments)
-        self.assertEqual((result.returncode, result.stdout), (code, ""), result.stderr)
-        self.assertIn(cause, result.stderr)
 
     def test_json_has_a_run_for_each_model_and_seed(self):
         runs = self.runs("--model", "gp,ne-svgp", self.file(as_csv(ROWS)), "--seeds", "7,8", "--epochs", "4")
@@ -72,7 +37,7 @@ class Command(unittest.TestCase):
         result = self.call("study", *arguments)
         self.assertIn(f"{(first + second) / 2:.3f} ± {abs(first - second) / math.sqrt(2):.3f}", result.stdout)
         self.assertIn("batches of 16 rows by adam, then conditioned exactly on all 36", result.stdout)
-        self.assertEqual(result.stderr, "Predicting y from 2 inputs.\n")
+        self.assertEqual(result.stderr, "Predicting y from 2 inputs: a, b.\n")
 
     def test_each_option_takes_effect(self):
         data = self.file(as_csv(ROWS))
@@ -129,20 +94,14 @@ class Command(unittest.TestCase):
             self.file(as_csv(make_rows(count, seed)), f"{name}.csv")
         run = self.runs("--splits", str(self.folder), *QUICK)[0]
         self.assertEqual([run[key] for key in ("train_rows", "calibration_rows", "test_rows")], [40, 15, 7])
-        self.file(as_csv(ROWS, "b,a,y"), "test.csv")
-        self.refuses(1, "in the same order", "study", "--splits", str(self.folder))
+        self.file(as_csv([row[::-1] for row in make_rows(7, 2)], "y,b,a"), "test.csv")
+        self.assertEqual(self.runs("--splits", str(self.folder), *QUICK)[0], run)
+        self.file(as_csv(ROWS, "a,c,y"), "test.csv")
+        self.refuses(1, "test.csv has no column 'b'", "study", "--splits", str(self.folder))
 
     def test_bad_data_exits_with_1(self):
         for cause, text in [
-            ("line 62, column 2 (b): 'NaN'", as_csv([*ROWS, ["1", "NaN", "2"]])),
-            ("line 2, column 3 (y): the cell is empty", as_csv([["1", "2", ""], *ROWS])),
-            ("'1e999' is not a finite number", as_csv([["1", "2", "1e999"], *ROWS])),
-            ("line 2: there are 2 cells", as_csv([["1", "2"], *ROWS])),
-            ("separated by commas", as_csv(ROWS, "a;b;y", ";")),
-            ("--header no", as_csv(ROWS, None)),
-            ("--ignore 1", as_csv(ROWS, ",b,y")),
-            ("never closed", as_csv(ROWS) + '"1'),
-            ("UTF-8", as_csv(ROWS).encode("utf-16")),
+            ("line 62, column 2 (b): 'oops'", as_csv([*ROWS, ["1", "oops", "2"]])),
             ("no rows", ""),
             ("no rows", "a,b,y\n"),
             ("need 9 calibration rows", as_csv(ROWS[:30])),

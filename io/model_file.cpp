@@ -1,0 +1,152 @@
+// What a model file holds. Any change to these names or their meaning needs a new format version.
+#include <numeric>
+
+#include <tapegp/io/archive.hpp>
+#include <tapegp/io/model_file.hpp>
+#include <tapegp/models/records.hpp>
+
+namespace tapegp {
+
+// NOLINTBEGIN(misc-use-anonymous-namespace): Archive finds these by argument-dependent lookup
+using Names = std::vector<std::string_view>;
+static auto stored_names(ModelKind) { return model_names; }
+static auto stored_names(Method) { return method_names; }
+static auto stored_names(Score) { return score_names; }
+static auto stored_names(Mean) { return mean_names; }
+static auto stored_names(Activation) { return activation_names; }
+static Names stored_names(DType) { return {"f32", "f64"}; }
+static Names stored_names(ColumnKind) { return {"number", "time", "category"}; }
+static Names stored_names(StopReason) {
+  return {"epoch_limit", "converged", "no_improvement", "got_worse", "cancelled"};
+}
+
+// clang-format off
+static void fields(Archive& a, Scaler& s) { a("centre", s.centre)("scale", s.scale); }
+static void fields(Archive& a, Extent& e) { a("lowest", e.lowest)("highest", e.highest); }
+static void fields(Archive& a, Standardise& s) { a("inputs", s.inputs)("target", s.target); }
+static void fields(Archive& a, StandardRows& r) { a("x", r.x)("y", r.y)("known_noise", r.known_noise); }
+static void fields(Archive& a, MlpOptions& m) {
+  a("widths", m.widths)("activation", m.activation)("dropout", m.dropout);
+}
+static void fields(Archive& a, RegressorRecord& r) {
+  a("model", r.model)("kernel", r.kernel)("mean", r.mean)("mlp", r.mlp)("inducing", r.inducing)
+   ("standardise", r.standardise)("dtype", r.dtype)("inputs", r.inputs)("target", r.target)
+   ("spreads", r.spreads)("parameters", r.parameters)("rows", r.rows);
+}
+static void fields(Archive& a, TrainingSummary& t) {
+  a("method", t.method)("stop_reason", t.stop_reason)("losses", t.losses)("batch_size", t.batch_size)
+   ("jitter", t.jitter)("replayed", t.replayed)("replay_refusal", t.replay_refusal);
+}
+static void fields(Archive& a, ModelRecord& m) {
+  a("regressor", m.regressor)("added", m.added)("threads", m.threads)("rows", m.summary.rows)
+   ("extents", m.summary.extents)("training", m.summary.training);
+}
+static void fields(Archive& a, SplitConformal::Errors& e) { a("score", e.score)("errors", e.sizes)("sd", e.sd); }
+static void fields(Archive& a, Column& c) {
+  a("name", c.name)("position", c.position)("kind", c.kind)("date_format", c.date_format)
+   ("categories", c.categories);
+}
+static void fields(Archive& a, Columns& c) {
+  a("inputs", c.inputs)("target", c.target)("missing", c.missing)("unnamed", c.unnamed);
+}
+static void fields(Archive& a, Encoder::Input& i) {
+  a("name", i.name)("is_category", i.is_category)("fill", i.fill)("marks_missing", i.marks_missing)
+   ("extent", i.extent)("levels", i.levels)("rare", i.rare);
+}
+// clang-format on
+// NOLINTEND(misc-use-anonymous-namespace)
+
+namespace {
+
+struct Contents {
+  ModelRecord model;
+  std::optional<SplitConformal::Errors> calibration;
+  std::optional<Columns> columns;
+  std::vector<Encoder::Input> encoder;
+
+  void exchange(Archive archive) {
+    archive("model", model)("calibration", calibration)("columns", columns)("encoder", encoder);
+  }
+};
+
+void save(const std::string& path, Contents contents) {
+  Container container;
+  contents.exchange({container, Archive::Direction::save});
+  write_container(path, container);
+}
+
+template <class Make>
+auto load(const std::string& path, const Make& make) try {
+  Contents contents;
+  Container container = read_container(path);
+  try {
+    contents.exchange({container, Archive::Direction::load});
+    container = {};
+    return make(contents);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{} cannot be loaded: {}", path, error.what()));
+  }
+} catch (const nlohmann::json::exception& error) {
+  throw InputError(fmt::format("{} is not a sound model file: {:.200}", path, error.what()));
+}
+
+CalibratedModel calibrated(Contents& contents, const LoadOptions& options) {
+  if (!contents.calibration)
+    throw InputError("its model is not calibrated; load it with load_model, and calibrate it");
+  return {Model(contents.model, options), SplitConformal(std::move(*contents.calibration))};
+}
+
+Columns numbered_columns(std::span<const Extent> extents, Encoder& encoder) {
+  const Index count = std::ssize(extents);
+  Columns columns{.target = {std::to_string(count + 1), count}, .unnamed = count + 1};
+  encoder = {};
+  for (Index j = 0; j < count; ++j) {
+    columns.inputs.push_back({std::to_string(j + 1), j});
+    encoder.inputs.push_back({.name = columns.inputs[j].name,
+                              .fill = std::midpoint(extents[j].lowest, extents[j].highest),
+                              .extent = extents[j]});
+  }
+  return columns;
+}
+
+}  // namespace
+
+void save(const std::string& path, const Model& model) { save(path, Contents{model.record()}); }
+
+void save(const std::string& path, const CalibratedModel& model) {
+  save(path, Contents{model.model().record(), model.calibration().errors()});
+}
+
+void save(const std::string& path, const TableModel& model) {
+  save(path, Contents{model.model.model().record(), model.model.calibration().errors(), model.columns,
+                      model.encoder.inputs});
+}
+
+Model load_model(const std::string& path, const LoadOptions& options) {
+  return load(path, [&](Contents& contents) { return Model(contents.model, options); });
+}
+
+CalibratedModel load_calibrated_model(const std::string& path, const LoadOptions& options) {
+  return load(path, [&](Contents& contents) { return calibrated(contents, options); });
+}
+
+TableModel load_table_model(const std::string& path, const LoadOptions& options) {
+  return load(path, [&](Contents& contents) {
+    CalibratedModel model = calibrated(contents, options);
+    const ModelSummary& summary = model.model().summary();
+    Encoder encoder{std::move(contents.encoder)};
+    Columns columns =
+        contents.columns ? std::move(*contents.columns) : numbered_columns(summary.extents, encoder);
+    const auto placed = [&](const Column& column) {
+      return columns.unnamed == 0 || (column.position >= 0 && column.position < columns.unnamed);
+    };
+    const auto sound = [](const Encoder::Input& input) { return input.is_category || input.levels.empty(); };
+    require(encoder.inputs.size() == columns.inputs.size() && encoder.width() == summary.columns &&
+                std::ranges::all_of(encoder.inputs, sound) && std::ranges::all_of(columns.inputs, placed) &&
+                placed(columns.target),
+            "its columns do not fit its model");
+    return TableModel{std::move(columns), std::move(encoder), std::move(model)};
+  });
+}
+
+}  // namespace tapegp

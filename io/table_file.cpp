@@ -1,0 +1,115 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include <tapegp/engine/require.hpp>
+#include <tapegp/io/cells.hpp>
+#include <tapegp/io/table_file.hpp>
+
+namespace tapegp {
+
+TableFile::TableFile(const std::string& path, const FileOptions& options) : lines_(path, options.encoding) {
+  require<OptionError>(options.skip >= 0, "skip is {}; it cannot be negative", options.skip);
+  require<OptionError>(options.separator != '"' && options.separator != '\n' && options.separator != '\r',
+                       "a quote or a line end cannot be the separator");
+  constexpr std::size_t sampled_lines = 200;
+  constexpr std::size_t sampled_bytes = std::size_t{1} << 20;
+  for (std::size_t lines = 0, bytes = 0;
+       lines < sampled_lines && (bytes < sampled_bytes || (lines < 3 && bytes < longest_row));) {
+    const Line line = lines_.next();
+    if (line.text.empty()) break;
+    if (line.number <= options.skip) continue;
+    first_lines_.push_back({line.number, first_texts_.emplace_back(line.text)});
+    lines += line.text.starts_with('#') || line.text.find_first_not_of(" \t,;\n") == std::string_view::npos
+                 ? 0
+                 : 1;
+    bytes += line.text.size() + sizeof(Line);
+  }
+  layout_ = find_layout(first_lines_, options, name());
+  for (std::size_t j = 0; j < layout_.names.size(); ++j) {
+    if (layout_.names[j].empty()) continue;
+    by_lower_case_.emplace(lower_case(layout_.names[j]), j);
+    needed_cells_ = j + 1;
+  }
+  next_first_line_ = layout_.first_line - first_lines_[0].number;
+  splitter_.emplace(layout_.separator, block_);
+  next_block();
+}
+
+Line TableFile::next_line() {
+  return next_first_line_ < first_lines_.size() ? first_lines_[next_first_line_++] : lines_.next();
+}
+
+void TableFile::next_block() {
+  constexpr std::size_t rows = 16384;
+  constexpr std::size_t bytes = std::size_t{16} << 20;
+  Splitter& splitter = splitter_.value();  // NOLINT(*-unchecked-optional-access): set by the constructor
+  block_.clear();
+  for (std::size_t row_bytes = 0;
+       splitter.open_row() != 0 || (block_.rows.size() < rows && block_.bytes() < bytes);) {
+    const Line line = next_line();
+    const Index open = splitter.open_row();
+    row_bytes = line.text.size() + (open == 0 ? 0 : row_bytes);
+    require(open == 0 || (!line.text.empty() && row_bytes <= longest_row),
+            "{}, line {}: a quote is opened and never closed", name(), open);
+    if (line.text.empty()) break;
+    if (open == 0 && line.text.starts_with('#')) {
+      const Records alone = split_alone(line, layout_.separator);
+      if (alone.rows.empty() || alone.rows[0].cells != layout_.cells ||
+          (line.text.starts_with("# ") && layout_.separator == ' ')) {
+        ++comment_lines_;
+        continue;
+      }
+    }
+    require(splitter.add(line),
+            "{}, line {}: a quote is out of place; a cell with a quote in it must be quoted, and that quote "
+            "doubled",
+            name(), open == 0 ? line.number : open);
+  }
+  for (const Records::Row& row : block_.rows) check_length(row);
+}
+
+void TableFile::check_length(const Records::Row& row) const {
+  // Extra cells may be empty, but only as in the other rows: a stray separator would have moved the rest.
+  bool fits = row.cells >= needed_cells_ && row.cells <= std::max(layout_.cells, layout_.names.size());
+  for (std::size_t j = layout_.names.size(); j < row.cells; ++j) fits = fits && block_.cell(row, j).empty();
+  require(fits,
+          "{}, line {}: there are {} cells, where {} were expected, with '{}' as the separator; correct or "
+          "remove the line, or give the right --separator",
+          name(), row.line, row.cells, needed_cells_,
+          layout_.separator == '\t' ? "tab" : std::string(1, layout_.separator));
+}
+
+std::optional<std::size_t> TableFile::named(std::string_view name) const {
+  const auto [first, end] = by_lower_case_.equal_range(lower_case(name));
+  const auto exact = [&](const auto& entry) { return layout_.names[entry.second] == name; };
+  if (first == end) return {};
+  if (std::next(first) == end) return first->second;
+  require(std::count_if(first, end, exact) == 1,
+          "{} has two columns named '{}'; rename one, or give its number to --ignore", this->name(), name);
+  return std::find_if(first, end, exact)->second;
+}
+
+std::size_t TableFile::find(const std::string& column) const {
+  if (const auto found = named(trimmed(column))) return *found;
+  const double number = number_in(column).value_or(0);
+  if (number >= 1 && number <= static_cast<double>(layout_.names.size()) && number == std::floor(number))
+    return static_cast<std::size_t>(number) - 1;
+  throw InputError(fmt::format("{} has no column '{}'; give a number from 1 to {}, or one of: {}", name(),
+                               column, needed_cells_, listed_names()));
+}
+
+std::string TableFile::listed_names() const {
+  constexpr std::size_t most = 40;
+  const auto shown = std::span(layout_.names).first(std::min(most, needed_cells_));
+  return fmt::format("'{:.60}'{}", fmt::join(shown, "', '"), needed_cells_ > most ? ", ..." : "");
+}
+
+void TableFile::fail(const Records::Row& row, std::size_t column, const std::string& problem) const {
+  const std::string& named = layout_.names[column];
+  throw InputError(fmt::format("{}, line {}, column {}{}: '{:.60}' {}", name(), row.line, column + 1,
+                               layout_.has_header && !named.empty() ? fmt::format(" ({:.60})", named) : "",
+                               block_.cell(row, column), problem));
+}
+
+}  // namespace tapegp

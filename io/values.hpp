@@ -1,0 +1,41 @@
+// Internal: the kind of each column of a table, and the value of each cell.
+#pragma once
+
+#include <tapegp/io/table_file.hpp>
+
+namespace tapegp {
+
+/// Reads the cells of one file.
+class ValueReader {
+ public:
+  /// Learns the decimal mark from those columns of the file's current block.
+  ValueReader(const TableFile& file, std::span<const std::size_t> columns, const FileOptions& options,
+              std::span<const std::string> missing);
+
+  /// From the current block.
+  [[nodiscard]] Column identify(std::size_t position, bool is_text) const;
+  /// Throws if, having been read whole, a text column holds what were meant as numbers or dates.
+  void require_text(const Column& column) const;
+
+  [[nodiscard]] bool is_missing(std::string_view cell) const;
+  /// NaN if it is missing. A category's value is its place in the list, or `new_category`.
+  double read(const Records::Row& row, std::size_t position, const Column& column);
+  /// The same, but a new category joins the list.
+  double read_and_learn(const Records::Row& row, std::size_t position, Column& column);
+
+ private:
+  using Codes = std::unordered_map<std::string, double>;
+  [[nodiscard]] char find_decimal_mark(std::span<const std::size_t> columns) const;
+  [[nodiscard]] std::optional<std::string> find_date_format(std::size_t position,
+                                                            std::span<const Records::Row> rows) const;
+  double category(std::string_view cell, std::size_t position, const Column& column);
+
+  const TableFile& file_;
+  const FileOptions& options_;
+  std::vector<std::string> missing_words_;
+  std::vector<double> missing_numbers_;
+  char decimal_ = '.';
+  std::vector<Codes> codes_;  ///< by position
+};
+
+}  // namespace tapegp

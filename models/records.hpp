@@ -1,0 +1,30 @@
+// Internal: a trained model as plain values, from which it can be made again.
+#pragma once
+
+#include <tapegp/models/model.hpp>
+
+namespace tapegp {
+
+struct RegressorRecord {
+  ModelKind model = ModelKind::gp;
+  std::string kernel;  ///< empty if it is the user's own
+  Mean mean = Mean::constant;
+  MlpOptions mlp;
+  Index inducing = 0;
+  Standardise standardise;
+  DType dtype = DType::f64;
+  std::vector<Scaler> inputs;
+  Scaler target;
+  std::vector<double> spreads;                            ///< that the kernel was told of
+  std::map<std::string, std::vector<double>> parameters;  ///< as stored
+  StandardRows rows;                                      ///< none for an SVGP
+};
+
+struct ModelRecord {
+  RegressorRecord regressor;
+  std::vector<StandardRows> added;  ///< by each call of with_rows
+  int threads = 0;  ///< that conditioned on the rows; another count could change the last bits
+  ModelSummary summary;
+};
+
+}  // namespace tapegp
