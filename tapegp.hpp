@@ -11,3 +11,4 @@
 #include <tapegp/io/predict_file.hpp>
 #include <tapegp/io/study_report.hpp>
 #include <tapegp/models/kernel_parser.hpp>
+#include <tapegp/models/local_scale.hpp>

@@ -80,6 +80,8 @@ Var cos(Var x) { return unary(Formula::cos, Formula::cos_adjoint, x); }
 Var tanh(Var x) { return unary(Formula::tanh, Formula::tanh_adjoint, x); }
 Var sigmoid(Var x) { return unary(Formula::sigmoid, Formula::sigmoid_adjoint, x); }
 Var softplus(Var x) { return unary(Formula::softplus, Formula::softplus_adjoint, x); }
+Var silu(Var x) { return unary(Formula::silu, Formula::silu_adjoint, x); }
+Var asinh(Var x) { return unary(Formula::asinh, Formula::asinh_adjoint, x); }
 Var abs(Var x) { return unary(Formula::abs, Formula::abs_adjoint, x); }
 Var relu(Var x) { return unary(Formula::relu, Formula::relu_adjoint, x); }
 

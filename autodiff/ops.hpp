@@ -33,6 +33,8 @@ Var cos(Var x);
 Var tanh(Var x);
 Var sigmoid(Var x);
 Var softplus(Var x);
+Var silu(Var x);  ///< x · sigmoid(x)
+Var asinh(Var x);
 Var abs(Var x);
 Var relu(Var x);
 

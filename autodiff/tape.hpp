@@ -114,6 +114,7 @@ class Tape {
 
   [[nodiscard]] Backend& backend() const { return temporaries_.backend(); }
   [[nodiscard]] DType dtype() const { return parameters_.dtype(); }
+  [[nodiscard]] const Parameters& parameters() const { return parameters_; }
   [[nodiscard]] Mode mode() const { return mode_; }
   [[nodiscard]] Arena& arena() { return temporaries_; }
   Tensor allocate(Shape shape) { return temporaries_.allocate_padded(shape, dtype()); }

@@ -36,12 +36,25 @@ def peer_python() -> str:
         if not shutil.which("micromamba"):
             sys.exit("The peers need micromamba on the PATH, or TAPEGP_PEERS set to a Python that has them.")
         # PyTorch was faster on OpenBLAS than on MKL.
-        packages = ["python=3.12", "pip", "pytorch=*=cpu_generic*", "libblas=*=*openblas", "gpytorch", "scikit-learn"]
+        packages = [
+            "python=3.12",
+            "pip",
+            "pytorch=*=cpu_generic*",
+            "libblas=*=*openblas",
+            "gpytorch",
+            "scikit-learn",
+            "lightgbm",
+        ]
         create = ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", *packages]
         for command in (create, [python, "-m", "pip", "install", "-q", "pylibkriging"]):
             subprocess.run(command, stdout=sys.stderr, check=True)
         (prefix / "complete").touch()
     return str(python)
+
+
+def use_fast_blas() -> None:
+    for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # they can halve both sides' speed
+        os.environ.pop(name, None)
 
 
 @functools.cache
@@ -102,8 +115,10 @@ def time_our_command(work: Work, dtype: str, splits: Path) -> dict[str, float]:
 
 
 def gemm_flops_per_ms(dtype: str) -> float:
-    rows = 3000
-    return 2 * rows**3 / our_ms(Work("call", "gemm", {"rows": rows}), dtype)
+    """Ours or PyTorch's, whichever is faster."""
+    rows = 2000
+    theirs = ask("GPyTorch", "gemm", {"rows": rows, "dtype": dtype, "seconds": 0.3})["ms"]
+    return 2 * rows**3 / min(theirs, our_ms(Work("call", "gemm", {"rows": rows}), dtype))
 
 
 def compare(work: Work, dtype: str, peers: list[str], rounds: int, folder: Path) -> float:
@@ -124,6 +139,8 @@ def compare(work: Work, dtype: str, peers: list[str], rounds: int, folder: Path)
     if work.job == "fit":  # speed counts only if the fit is as good
         loss, peer_loss = ours[0]["loss"], theirs[peers[0]][0]["loss"]
         label, met = f"{label}, to a loss of {loss:.5f} (peer {peer_loss:.5f})", met and loss <= peer_loss + 1e-5
+    floor_share = statistics.median(floor_shares or [0])
+    too_far_from_floor = work.job == "step" and work.sizes.get("rows", 0) >= 2048 and floor_share < 1 / 1.5
     cells = [
         label,
         dtype,
@@ -131,7 +148,7 @@ def compare(work: Work, dtype: str, peers: list[str], rounds: int, folder: Path)
         ", ".join(f"{peer} {peer_time:.4g}" for peer, peer_time in peer_times.items()),
         f"{ratio:.1f}",
         f"{work.target}{'' if met else ' (missed)'}" if work.target else "",
-        f"{100 * statistics.median(floor_shares):.0f}%" if floor_shares else "",
+        f"{100 * floor_share:.0f}%{' (missed)' if too_far_from_floor else ''}" if floor_shares else "",
     ]
     print("| " + " | ".join(cells) + " |", flush=True)
     return ratio
@@ -147,8 +164,7 @@ def main() -> None:
     args = parser.parse_args()
     if unknown := set(args.groups.split(",")) - set(GROUPS):
         parser.error(f"no such group: {', '.join(unknown)}")
-    for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # they can halve both sides' speed
-        os.environ.pop(name, None)
+    use_fast_blas()
     if args.threads:
         os.environ["OMP_NUM_THREADS"] = str(args.threads)
     if args.avx2:
@@ -162,7 +178,10 @@ def main() -> None:
         for group in args.groups.split(","):
             peers = {"plain": ["scikit-learn", "libKriging"], "fits": ["scikit-learn"]}.get(group, ["GPyTorch"])
             dtypes = args.dtypes.split(",") if peers == ["GPyTorch"] else ["f64"]
-            ratios[group] = [compare(w, d, peers, args.rounds, Path(folder)) for w in GROUPS[group] for d in dtypes]
+            for work in GROUPS[group]:
+                for dtype in dtypes:
+                    ratio = compare(work, dtype, peers, args.rounds, Path(folder))
+                    ratios.setdefault(f"{group}, {dtype}", []).append(ratio)
     print()
     for group, values in ratios.items():
         print(f"{group}: geometric mean {statistics.geometric_mean(values):.1f}, least {min(values):.1f}")

@@ -72,7 +72,7 @@ correctness() {
   suite "parity with the CPU, and gradient checks" 45 gradients
   suite "replay against eager, fits against the CPU, flat memory" 45 gpu
   suite "known answers, kernels, the tape and training" 25 "known answers,kernels,tape,training"
-  suite "every model, with equal bits from run to run" 25 models
+  suite "every model, with equal bits from run to run" 35 "models,local,model files"
   for device in cuda cpu; do
     check "a study of generated data on $device" 15 "${ours[@]}" bin/tapegp study generated.csv --seeds 42 --device $device
   done

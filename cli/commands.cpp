@@ -175,14 +175,15 @@ void fit(const FitArguments& arguments) {
     bar.start(std::string(name_of(arguments.model.model)));
     ModelOptions options = arguments.model;
     options.training.progress = bar.callback();
-    return tapegp::fit(columns, split, options, arguments.study.score);
+    return tapegp::fit(columns, split, options,
+                       {.score = arguments.study.score, .method = arguments.study.method});
   }();
   save(arguments.output, fitted);
   const ModelSummary& summary = fitted.model.model().summary();
   const Index rows = split.train.rows() + split.calibration.rows();
-  const Index calibration_rows = fitted.model.calibration().rows();
+  const Index calibration_rows = fitted.model.calibration_rows();
   Notes outcome = unused_inputs(fitted.encoder, summary);
-  outcome.push_back(fmt::format("{} on {} of {} rows: {}", name_of(summary.model), summary.rows, rows,
+  outcome.push_back(fmt::format("{} on {} of {} rows: {}", name_of(arguments.model.model), summary.rows, rows,
                                 describe_training({&summary, 1})));
   outcome.push_back(promise(calibration_rows, arguments.study.alpha));
   say(outcome);
@@ -191,7 +192,8 @@ void fit(const FitArguments& arguments) {
     Notes all = notes;
     append(all, outcome);
     const Interval likely = likely_coverage(calibration_rows, arguments.study.alpha);
-    const nlohmann::ordered_json result{{"model", name_of(summary.model)},
+    const nlohmann::ordered_json result{{"model", name_of(arguments.model.model)},
+                                        {"conformal", name_of(fitted.model.method())},
                                         {"target", columns.target.name},
                                         {"inputs", columns.input_names()},
                                         {"rows", rows},

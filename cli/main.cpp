@@ -84,7 +84,7 @@ void add_model_options(CLI::App& command, ModelOptions& model) {
   command
       .add_option_function<std::string>(
           "--kernel", [&](const std::string& text) { model.kernel = parse_kernel(text); },
-          "Such as 'rbf(ard) + periodic(period=1, columns=year) * matern32' [rbf]")
+          "Such as 'rbf(ard) + periodic(period=1, columns=year) * matern32' [by model]")
       ->type_name("EXPRESSION");
   add_choice(command, "--mean", model.mean, mean_names, "The prior mean [constant]");
   as_list(add_count(command, "--widths", model.mlp.widths,
@@ -103,6 +103,17 @@ void add_model_options(CLI::App& command, ModelOptions& model) {
             "Rows a step; 0: all [256, but all for gp on up to 4096 rows, and ne-gp on up to 1024]");
   command.add_option("--learning-rate", training.learning_rate, "Adam's rate at the start [0.01]");
   add_count(command, "--inducing", model.inducing, "Inducing points of the SVGPs [128]");
+  command.add_flag("--warp", model.warp, "Bend each input by a learnt curve");
+  command.add_flag("--noise-head", model.noise.head,
+                   "Let the noise vary, by a network that trains with the rest");
+  command.add_flag("--local-scale", model.noise.local_scale,
+                   "Rescale the sd, by a network that learns from the training errors");
+  add_count(command, "--neighbours", model.local.neighbours, "That local-gp predicts from [64]");
+  add_count(command, "--block-size", model.local.block_size,
+            "Train on blocks of this many neighbouring rows [256 for local-gp]");
+  add_count(command, "--blocks", model.local.blocks, "The most blocks to train on [32]");
+  command.add_option("--prior-weight", model.prior_weight,
+                     "How firmly parameters are held near their start [0]");
   add_choice(command, "--dtype", model.dtype, std::array<std::string_view, 2>{"f32", "f64"},
              "Precision [f64]");
   add_device_options(command, model.device, model.threads);
@@ -112,6 +123,8 @@ void add_training_options(CLI::App& command, TrainingArguments& arguments) {
   TableOptions& table = arguments.table;
   command.add_option("--alpha", arguments.study.alpha, "The share of targets that intervals may miss [0.1]");
   add_choice(command, "--score", arguments.study.score, score_names, "The conformal score [normalized]");
+  add_choice(command, "--conformal", arguments.study.method, conformal_names,
+             "full is for gp and ne-gp [split, but auto chooses]");
   command.add_option("--report", arguments.report, "Also write a page of figures")->type_name("OUT.html");
   command.add_flag("--json", arguments.json, "Print the result as JSON");
   command.option_defaults()->group("Columns (by name, or by number from 1)");
@@ -133,7 +146,7 @@ void add_fit(CLI::App& app, FitArguments& arguments) {
   command
       .add_option("--calibration", arguments.calibration, "Rows to calibrate on [a random quarter of DATA]")
       ->type_name("DATA");
-  add_choice(command, "--model", arguments.model.model, model_names, "[ne-gp]");
+  add_choice(command, "--model", arguments.model.model, model_names, "[auto]");
   add_count(command, "--seed", arguments.model.seed, "[42]")->check(refuse_negative);
   add_training_options(command, arguments);
   command.footer(

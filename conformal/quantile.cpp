@@ -36,6 +36,13 @@ std::string calibration_shortfall(Index scores, double alpha) {
                      std::max(1.0, std::ceil(1 / as_meant(alpha)) - 1), scores);
 }
 
+double conformal_quantile(std::span<double> scores, double alpha) {
+  const Index rank = conformal_rank(std::ssize(scores), alpha);
+  if (rank > std::ssize(scores)) return std::numeric_limits<double>::infinity();
+  std::ranges::nth_element(scores, scores.begin() + rank - 1);
+  return scores[rank - 1];
+}
+
 ConformalQuantiles::ConformalQuantiles(std::vector<double> scores) : sorted_(std::move(scores)) {
   require_finite(sorted_, "calibration scores");
   std::ranges::sort(sorted_);

@@ -17,6 +17,9 @@ Index conformal_rank(Index scores, double alpha);
 /// Empty if that many scores give a finite quantile; otherwise a message that says how many are needed.
 std::string calibration_shortfall(Index scores, double alpha);
 
+/// The k-th smallest score, or infinity if k > n. It reorders them.
+double conformal_quantile(std::span<double> scores, double alpha);
+
 /// Calibration scores, from which any level's quantile can be read at once.
 class ConformalQuantiles {
  public:

@@ -30,14 +30,26 @@ void require_usable(const Split& split, double alpha) {
 using Calibrated =
     std::function<std::vector<CalibratedPrediction>(MatrixView, std::span<const double> alphas)>;
 
-Calibrated calibrate(const Predictor& predictor, const Dataset& rows, Score score) {
-  const Prediction held_out = predictor.predict(rows.x());
-  return [&predictor, calibration = SplitConformal(rows.y, held_out.mean, held_out.sd, score)](
-             MatrixView x, std::span<const double> alphas) {
-    const Prediction p = predictor.predict(x);
-    std::vector<CalibratedPrediction> out;
-    for (const double alpha : alphas) out.push_back({p, calibration.intervals(p.mean, p.sd, alpha)});
-    return out;
+/// Also notes in `run` how the model was made.
+Calibrated train_and_calibrate(const Split& split, const Candidate& candidate, const StudyOptions& study,
+                               StudyRun& run) {
+  if (candidate.options) {
+    ModelOptions options = *candidate.options;
+    options.seed = run.seed;
+    const CalibratedModel model = fit(split, options, {.score = study.score, .method = study.method});
+    run.summary = model.model().summary();
+    run.method = model.method();
+    run.train_rows += run.calibration_rows - model.calibration_rows();
+    run.calibration_rows = model.calibration_rows();
+    return [model, threads = options.threads](MatrixView x, std::span<const double> alphas) {
+      return model.predict_at(x, alphas, threads);
+    };
+  }
+  const Predictor predict = candidate.train(split.train, run.seed);
+  const Prediction held_out = predict(split.calibration.x());
+  const SplitConformal calibration(split.calibration.y, held_out.mean, held_out.sd, study.score);
+  return [=](MatrixView x, std::span<const double> alphas) {
+    return with_intervals(predict(x), calibration, alphas);
   };
 }
 
@@ -67,18 +79,16 @@ StudyRun run_once(const Split& split, const Candidate& candidate, std::uint64_t 
                   const StudyOptions& options) try {
   if (options.on_start) options.on_start(candidate.name, seed);
   const auto start = std::chrono::steady_clock::now();
-  const Predictor predictor = candidate.train(split.train, seed);
-  const Calibrated predict = calibrate(predictor, split.calibration, options.score);
-  const CalibratedPrediction test = predict(split.test.x(), {&options.alpha, 1})[0];
   StudyRun run{.model = candidate.name,
                .seed = seed,
                .train_rows = split.train.rows(),
                .calibration_rows = split.calibration.rows(),
                .test_rows = split.test.rows(),
-               .target_sd = target_sd(split.train),
-               .seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(),
-               .summary = predictor.summary,
-               .metrics = measure(split.test.y, test.mean, test.sd, test, options.alpha)};
+               .target_sd = target_sd(split.train)};
+  const Calibrated predict = train_and_calibrate(split, candidate, options, run);
+  const CalibratedPrediction test = predict(split.test.x(), {&options.alpha, 1})[0];
+  run.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  run.metrics = measure(split.test.y, test.mean, test.sd, test, options.alpha);
   if (options.details && seed == options.seeds[0])
     run.details = details_of(predict, split, test, options.alpha);
   return run;
@@ -101,8 +111,11 @@ Study run_study(const std::function<Split(std::uint64_t)>& split_for,
   for (const Candidate& candidate : candidates) {
     require<OptionError>(names.insert(candidate.name).second,
                          "two of the study's models are named '{}'; give each its own name", candidate.name);
-    require<OptionError>(candidate.train != nullptr, "the model '{}' has no train function", candidate.name);
-    if (candidate.check) candidate.check(split_for(options.seeds[0]).train);
+    require<OptionError>(candidate.train || candidate.options, "the model '{}' has no train function",
+                         candidate.name);
+    if (!candidate.options) continue;
+    const Dataset rows = split_for(options.seeds[0]).train;
+    require_trainable(rows.rows(), rows.columns, *candidate.options);
   }
   const std::size_t count = candidates.size() * seeds.size();
   Study study{options.alpha, options.score, std::vector<StudyRun>(count)};
@@ -122,15 +135,7 @@ Study run_study(const std::function<Split(std::uint64_t)>& split_for,
 }
 
 Candidate candidate(const ModelOptions& options) {
-  const auto train_one = [options](const Dataset& rows, std::uint64_t seed) {
-    ModelOptions seeded = options;
-    seeded.seed = seed;
-    const Model model = train({rows.x(), rows.y, {}, rows.names}, seeded);
-    return Predictor{[model, threads = options.threads](MatrixView x) { return model.predict(x, threads); },
-                     model.summary()};
-  };
-  return {std::string(name_of(options.model)), train_one,
-          [options](const Dataset& rows) { require_trainable(rows.rows(), rows.columns, options); }};
+  return {.name = std::string(name_of(options.model)), .options = options};
 }
 
 Study run_study(MatrixView x, std::span<const double> y, const std::vector<Candidate>& candidates,

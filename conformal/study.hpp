@@ -11,18 +11,15 @@
 
 namespace tapegp {
 
-/// A trained model of any kind.
-struct Predictor {
-  std::function<Prediction(MatrixView)> predict;  ///< fills `mean` and `sd`
-  std::optional<ModelSummary> summary;            ///< for tapegp's own models
-};
+/// A trained model of any kind: it fills `mean` and `sd`.
+using Predictor = std::function<Prediction(MatrixView)>;
 
 /// A row of the study's table.
 struct Candidate {
   std::string name;
+  /// For a model of your own, which the study calibrates by split conformal.
   std::function<Predictor(const Dataset& train, std::uint64_t seed)> train;
-  /// Optional: throws if training on these rows cannot work. Called before any candidate trains.
-  std::function<void(const Dataset& train)> check;
+  std::optional<ModelOptions> options;  ///< or else, for one of tapegp's
 };
 
 /// One of tapegp's models. The study's seeds replace the options' own.
@@ -50,6 +47,7 @@ struct StudyRun {
   double target_sd = 0;  ///< of the training rows
   double seconds = 0;    ///< to train, calibrate and test
   std::optional<ModelSummary> summary;
+  Conformal method = Conformal::split;
   Metrics metrics;
   std::optional<StudyDetails> details;
 };
@@ -58,8 +56,9 @@ struct StudyOptions {
   std::vector<std::uint64_t> seeds = {42, 43, 44, 45, 46};
   double alpha = 0.1;
   Score score = Score::normalized;
-  bool details = false;  ///< whether to keep them, for each model's first seed
-  int runs_at_once = 1;  ///< above 1, candidates and callbacks are called from that many threads
+  std::optional<Conformal> method;  ///< as in CalibrationOptions, for tapegp's models
+  bool details = false;             ///< whether to keep them, for each model's first seed
+  int runs_at_once = 1;             ///< above 1, candidates and callbacks are called from that many threads
   std::function<void(const std::string& model, std::uint64_t seed)> on_start;  ///< called before each run
 };
 

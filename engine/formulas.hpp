@@ -23,6 +23,8 @@ enum class Formula : std::uint8_t {
   tanh, tanh_adjoint,
   sigmoid, sigmoid_adjoint,
   softplus, softplus_adjoint,
+  silu, silu_adjoint,
+  asinh, asinh_adjoint,
   abs, abs_adjoint,
   relu, relu_adjoint,
   biased_relu, biased_relu_adjoint,
@@ -30,6 +32,11 @@ enum class Formula : std::uint8_t {
   count
   // clang-format on
 };
+
+template <class T>
+TAPEGP_HOST_DEVICE T logistic(T x) {
+  return 1 / (1 + std::exp(-x));
+}
 
 template <class T>
 TAPEGP_HOST_DEVICE T evaluate(Formula formula, T a, T b, T c, T d) {
@@ -56,10 +63,14 @@ TAPEGP_HOST_DEVICE T evaluate(Formula formula, T a, T b, T c, T d) {
     case Formula::cos_adjoint: return -a * std::sin(b);
     case Formula::tanh: return std::tanh(a);
     case Formula::tanh_adjoint: return a * (1 - c * c);
-    case Formula::sigmoid: return 1 / (1 + std::exp(-a));
+    case Formula::sigmoid: return logistic(a);
     case Formula::sigmoid_adjoint: return a * c * (1 - c);
     case Formula::softplus: return (a < 0 ? 0 : a) + std::log1p(std::exp(-std::abs(a)));
     case Formula::softplus_adjoint: return a / (1 + std::exp(-b));
+    case Formula::silu: return a * logistic(a);
+    case Formula::silu_adjoint: return a * (c + logistic(b) * (1 - c));
+    case Formula::asinh: return std::asinh(a);
+    case Formula::asinh_adjoint: return a / std::sqrt(1 + b * b);
     case Formula::abs: return std::abs(a);
     case Formula::abs_adjoint: return b == 0 ? 0 : (b < 0 ? -a : a);
     case Formula::relu: return a < 0 ? 0 : a;  // this way round, NaN stays NaN

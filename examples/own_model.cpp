@@ -10,7 +10,7 @@ namespace {
 
 Predictor train_constant(const Dataset& rows, std::uint64_t /*seed*/) {
   const double mean = std::reduce(rows.y.begin(), rows.y.end()) / static_cast<double>(rows.rows());
-  return {[mean](MatrixView x) { return Prediction{std::vector(x.rows, mean), std::vector(x.rows, 1.0)}; }};
+  return [mean](MatrixView x) { return Prediction{std::vector(x.rows, mean), std::vector(x.rows, 1.0)}; };
 }
 
 }  // namespace

@@ -54,21 +54,6 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
-std::optional<double> number_in(std::string_view cell, char decimal) {
-  if (decimal == ',') {
-    if (cell.ends_with(',') || cell.find('.') != std::string_view::npos) return {};
-    std::string pointed(cell);
-    std::ranges::replace(pointed, ',', '.');
-    return number_in(pointed);
-  }
-  if (cell.starts_with('+') && !cell.starts_with("+-")) cell.remove_prefix(1);
-  double number = 0;
-  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), number);
-  return error == std::errc{} && end == cell.data() + cell.size() && std::isfinite(number)
-             ? std::optional(number)
-             : std::nullopt;
-}
-
 bool might_group_thousands(std::string_view number) {
   if (number.starts_with('-') || number.starts_with('+')) number.remove_prefix(1);
   const std::size_t mark = number.find_first_of(".,");

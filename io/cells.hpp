@@ -1,6 +1,9 @@
 // Internal: what one cell of a table means.
 #pragma once
 
+#include <fast_float/fast_float.h>
+
+#include <cmath>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,7 +16,15 @@ std::string_view trimmed(std::string_view text);
 std::string lower_case(std::string_view text);
 
 /// A finite number, written with that decimal mark.
-std::optional<double> number_in(std::string_view cell, char decimal = '.');
+[[gnu::always_inline]] inline std::optional<double> number_in(std::string_view cell, char decimal = '.') {
+  if (cell.size() > 1 && cell[0] == '+' && cell[1] != '-') cell.remove_prefix(1);
+  double number = 0;
+  const auto [end, error] =
+      fast_float::from_chars_advanced(cell.data(), cell.data() + cell.size(), number,
+                                      fast_float::parse_options(fast_float::chars_format::general, decimal));
+  const bool whole = error == std::errc{} && end == cell.data() + cell.size() && cell.back() != ',';
+  return whole && std::isfinite(number) ? std::optional(number) : std::nullopt;
+}
 /// With either mark.
 inline bool is_number(std::string_view cell) { return number_in(cell, '.') || number_in(cell, ','); }
 /// Whether the mark in a number could as well separate thousands, as in 1,234.

@@ -29,18 +29,24 @@ static void fields(Archive& a, MlpOptions& m) {
   a("widths", m.widths)("activation", m.activation)("dropout", m.dropout);
 }
 static void fields(Archive& a, RegressorRecord& r) {
-  a("model", r.model)("kernel", r.kernel)("mean", r.mean)("mlp", r.mlp)("inducing", r.inducing)
+  a("model", r.model)("kernel", r.kernel)("mean", r.mean)("mlp", r.mlp)("inducing", r.inducing)("warp", r.warp)
+   ("noise_head", r.noise_head)("neighbours", r.neighbours)
    ("standardise", r.standardise)("dtype", r.dtype)("inputs", r.inputs)("target", r.target)
    ("spreads", r.spreads)("parameters", r.parameters)("rows", r.rows);
 }
 static void fields(Archive& a, TrainingSummary& t) {
   a("method", t.method)("stop_reason", t.stop_reason)("losses", t.losses)("batch_size", t.batch_size)
-   ("jitter", t.jitter)("replayed", t.replayed)("replay_refusal", t.replay_refusal);
+   ("blocks", t.blocks)("jitter", t.jitter)("replayed", t.replayed)("replay_refusal", t.replay_refusal);
+}
+static void fields(Archive& a, LocalScale::Record& s) { a("features", s.features)("weights", s.weights); }
+static void fields(Archive& a, MemberRecord& p) {
+  a("regressor", p.regressor)("added", p.added)("threads", p.threads)("training", p.training)
+   ("scale", p.scale)("weight", p.weight)("sd_weight", p.sd_weight);
 }
 static void fields(Archive& a, ModelRecord& m) {
-  a("regressor", m.regressor)("added", m.added)("threads", m.threads)("rows", m.summary.rows)
-   ("extents", m.summary.extents)("training", m.summary.training);
+  a("members", m.members)("rows", m.rows)("extents", m.extents)("choice", m.choice);
 }
+static void fields(Archive& a, Dataset& d) { a("x", d.inputs)("y", d.y)("columns", d.columns); }
 static void fields(Archive& a, SplitConformal::Errors& e) { a("score", e.score)("errors", e.sizes)("sd", e.sd); }
 static void fields(Archive& a, Column& c) {
   a("name", c.name)("position", c.position)("kind", c.kind)("date_format", c.date_format)
@@ -60,14 +66,22 @@ namespace {
 
 struct Contents {
   ModelRecord model;
-  std::optional<SplitConformal::Errors> calibration;
+  std::optional<SplitConformal::Errors> split;
+  std::optional<Dataset> full;
   std::optional<Columns> columns;
   std::vector<Encoder::Input> encoder;
 
   void exchange(Archive archive) {
-    archive("model", model)("calibration", calibration)("columns", columns)("encoder", encoder);
+    archive("model", model)("split_conformal", split)("full_conformal", full)("columns", columns)("encoder",
+                                                                                                  encoder);
   }
 };
+
+Contents contents_of(const CalibratedModel& model) {
+  const auto* const full = std::get_if<FullConformal>(&model.calibration());
+  if (full != nullptr) return {.model = model.model().record(), .full = full->rows()};
+  return {model.model().record(), std::get<SplitConformal>(model.calibration()).errors()};
+}
 
 void save(const std::string& path, Contents contents) {
   Container container;
@@ -91,9 +105,12 @@ auto load(const std::string& path, const Make& make) try {
 }
 
 CalibratedModel calibrated(Contents& contents, const LoadOptions& options) {
-  if (!contents.calibration)
+  const Model model(contents.model, options);
+  if (contents.split) return {model, SplitConformal(std::move(*contents.split))};
+  if (!contents.full)
     throw InputError("its model is not calibrated; load it with load_model, and calibrate it");
-  return {Model(contents.model, options), SplitConformal(std::move(*contents.calibration))};
+  return {model, FullConformal(model, std::move(*contents.full),
+                               options.threads != 0 ? options.threads : contents.model.members[0].threads)};
 }
 
 Columns numbered_columns(std::span<const Extent> extents, Encoder& encoder) {
@@ -113,13 +130,13 @@ Columns numbered_columns(std::span<const Extent> extents, Encoder& encoder) {
 
 void save(const std::string& path, const Model& model) { save(path, Contents{model.record()}); }
 
-void save(const std::string& path, const CalibratedModel& model) {
-  save(path, Contents{model.model().record(), model.calibration().errors()});
-}
+void save(const std::string& path, const CalibratedModel& model) { save(path, contents_of(model)); }
 
 void save(const std::string& path, const TableModel& model) {
-  save(path, Contents{model.model.model().record(), model.model.calibration().errors(), model.columns,
-                      model.encoder.inputs});
+  Contents contents = contents_of(model.model);
+  contents.columns = model.columns;
+  contents.encoder = model.encoder.inputs;
+  save(path, std::move(contents));
 }
 
 Model load_model(const std::string& path, const LoadOptions& options) {

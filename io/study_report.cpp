@@ -70,7 +70,8 @@ std::string how_it_trained(Runs runs) {
   for (const StudyRun& run : runs) {
     if (run.summary) summaries.push_back(*run.summary);
   }
-  return fmt::format("{}: {}", runs[0].model, describe_training(summaries));
+  return fmt::format("{}: {}{}", runs[0].model, describe_training(summaries),
+                     runs[0].method == Conformal::full ? " Full conformal." : "");
 }
 
 }  // namespace
@@ -88,9 +89,12 @@ std::string describe_training(std::span<const ModelSummary> fits) {
   const Index batch = first.training.batch_size;
   std::string text = batch == first.rows ? "trained on all rows at once"
                                          : fmt::format("trained on batches of {} rows", batch);
+  if (first.training.blocks > 0)
+    text = fmt::format("trained on {} local blocks of {} rows", first.training.blocks, batch);
   text += fmt::format(" by {}", name_of(first.training.method));
   if (batch < first.rows && is_exact(first.model))
     text += fmt::format(", then conditioned exactly on all {}", first.rows);
+  if (first.neighbours > 0) text += fmt::format(", predicting from the nearest {}", first.neighbours);
   if (jitter > 0) text += fmt::format("; jitter {:.0e}", jitter);
   if (!refusal.empty()) {
     text += fmt::format("; steps run op by op, as CUDA would not record them ({})", refusal);
@@ -101,6 +105,7 @@ std::string describe_training(std::span<const ModelSummary> fits) {
   for (const auto& [reason, count] : stops)
     reasons.push_back(fits.size() == 1 ? std::string(reason)
                                        : fmt::format("{} ({} of {})", reason, count, fits.size()));
+  if (!first.choice.empty()) text = fmt::format("chose {}. The GP {}", first.choice, text);
   return fmt::format("{}; stopped by {}.{}", text, fmt::join(reasons, ", "),
                      stops.contains(name_of(StopReason::got_worse)) ? " Try a lower learning rate." : "");
 }
@@ -162,6 +167,8 @@ std::string format_json(const Study& study) {
     }
     if (run.summary) {
       entry["stopped_by"] = name_of(run.summary->training.stop_reason);
+      entry["conformal"] = name_of(run.method);
+      if (!run.summary->choice.empty()) entry["choice"] = run.summary->choice;
       entry["optimiser"] = name_of(run.summary->training.method);
       if (run.summary->training.epochs() > 0) entry["loss"] = run.summary->training.losses.back();
       entry["batch_size"] = run.summary->training.batch_size;

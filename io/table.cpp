@@ -191,8 +191,7 @@ Table read_table(const std::string& path, const TableOptions& options) {
   for (const Column& column : columns.inputs) {
     if (!text.contains(column.position)) reader.require_text(column);
   }
-  require_no_hidden_gaps(table, options.not_missing, file.name());
-  point_out_pitfalls(table);
+  inspect(table, options.not_missing, file.name());
   return table;
 }
 

@@ -39,12 +39,13 @@ Index isolated_repeats(std::span<const double> values, double sign) {
   if (lowest.size() < 3 || lowest[0] == 0) return 0;
   const double gap = lowest[1] - lowest[0];
   const double range = highest - lowest[1];
-  const Index repeats = std::ranges::count(values, sign * lowest[0]);
+
   const bool far_off = gap > (lowest.size() == watched ? 1.5 : 10) * range;
   const bool only_negative = sign > 0 && lowest[0] < 0 && lowest[1] >= 0;
   const bool apart = lowest.size() == watched &&
                      gap > (only_negative ? 0.2 : 1) * (lowest.back() - lowest[1]) &&
                      gap > (only_negative ? 0 : 0.5) * range;
+  const Index repeats = far_off || apart ? std::ranges::count(values, sign * lowest[0]) : 0;
   return repeats >= 2 && (far_off || (apart && repeats >= 3)) ? repeats : 0;
 }
 
@@ -122,17 +123,13 @@ std::vector<std::string> giveaways(const Table& table) {
 
 }  // namespace
 
-void require_no_hidden_gaps(const Table& table, std::span<const double> real, const std::string& file) {
+void inspect(Table& table, std::span<const double> real, const std::string& file) {
   require_no_hidden_gap(table.rows.y, table.columns.target, real, file);
-  for (Index j = 0; j < table.rows.columns; ++j)
-    require_no_hidden_gap(present_values(table.rows.x(), j), table.columns.inputs[j], real, file);
-}
-
-void point_out_pitfalls(Table& table) {
   std::string order;
   for (Index j = 0; j < table.rows.columns; ++j) {
     const Column& column = table.columns.inputs[j];
     Numbers values = present_values(table.rows.x(), j);
+    require_no_hidden_gap(values, column, real, file);
     if (order.empty() && is_in_time_order(column, values))
       order = fmt::format("The rows are in time order, by {}", column.name);
     if (column.kind == ColumnKind::number && counts_rows(std::move(values))) {

@@ -6,9 +6,7 @@
 namespace tapegp {
 
 /// Throws at a repeated, isolated extreme, such as −999, unless it is one of the `real` values.
-void require_no_hidden_gaps(const Table& table, std::span<const double> real, const std::string& file);
-
 /// Adds notes on index columns, inputs that give the target away, and rows in order.
-void point_out_pitfalls(Table& table);
+void inspect(Table& table, std::span<const double> real, const std::string& file);
 
 }  // namespace tapegp

@@ -10,14 +10,14 @@ TablePrediction TableModel::predict(const Dataset& rows, const PredictOptions& o
 }
 
 TableModel fit(const Table& table, const ModelOptions& options, const CalibrationOptions& calibration) {
-  return fit(table.columns, hold_out(table.rows, calibration.share, options.seed), options,
-             calibration.score);
+  return fit(table.columns, hold_out(table.rows, calibration.share, options.seed), options, calibration);
 }
 
-TableModel fit(const Columns& columns, const Split& split, const ModelOptions& options, Score score) {
+TableModel fit(const Columns& columns, const Split& split, const ModelOptions& options,
+               const CalibrationOptions& calibration) {
   const Encoder encoder = Encoder::learn(columns, split.train);
   return {columns, encoder,
-          fit(Split{encoder.encode(split.train), encoder.encode(split.calibration)}, options, score)};
+          fit(Split{encoder.encode(split.train), encoder.encode(split.calibration)}, options, calibration)};
 }
 
 Split encoded(const Columns& columns, const Split& split) {

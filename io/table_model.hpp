@@ -24,7 +24,7 @@ TableModel fit(const Table& table, const ModelOptions& options = {},
                const CalibrationOptions& calibration = {});
 /// With a split of one's own, whose test rows are not used.
 TableModel fit(const Columns& columns, const Split& split, const ModelOptions& options = {},
-               Score score = Score::normalized);
+               const CalibrationOptions& calibration = {});
 
 /// All three parts, encoded as the training rows teach.
 Split encoded(const Columns& columns, const Split& split);

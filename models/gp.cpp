@@ -12,11 +12,6 @@ Var checked(Var result, const char* method, Index rows, Index cols) {
   return result;
 }
 
-/// k(z, anchors) L⁻ᵀ, which takes whitened values to f(z).
-Var projection(const Prior& prior, const Posterior& posterior, Var z) {
-  return solve(prior.covariance(z, posterior.anchors), posterior.factor.t());
-}
-
 Var outer(Var a) { return matmul(a, transpose(a)); }
 
 }  // namespace
@@ -52,12 +47,33 @@ Var Prior::mean(Var z) const {
   return slopes_ ? level + matmul(z, tape(*slopes_)) : level;
 }
 
-Var Prior::noise(const Rows& rows) const {
-  return rows.known_noise ? noise(rows.z.tape()) + rows.known_noise : noise(rows.z.tape());
+void Prior::add_noise_head(Parameters& parameters, Index features, Random& random) {
+  noise_head_.emplace(parameters, features, MlpOptions{{16, 1}, Activation::tanh, 0}, random, "noise.head");
 }
 
-Moments marginals(const Prior& prior, const Posterior& posterior, Var z) {
-  const Var a = projection(prior, posterior, z);
+Var Prior::noise(Var z) const {
+  constexpr double reach = 6;  // in the log, so that no row's noise can vanish
+  const Var level = z.tape()(noise_);
+  return noise_head_ ? level * exp(reach * tanh((*noise_head_)(z) / reach)) : level;
+}
+
+Var Prior::noise(const Rows& rows) const {
+  return rows.known_noise ? noise(rows.z) + rows.known_noise : noise(rows.z);
+}
+
+Var inverse_diagonal(const Triangle& factor) {
+  Tape& tape = factor.matrix.tape();
+  const Tensor inverse = tape.map(factor.matrix.shape(), Formula::copy, {factor.matrix.value()});
+  tape.backend().potri(inverse);
+  return diagonal(tape.constant(inverse));
+}
+
+Var projection(const Prior& prior, const Posterior& posterior, Var z) {
+  return solve(prior.covariance(z, posterior.anchors), posterior.factor.t());
+}
+
+Moments marginals(const Prior& prior, const Posterior& posterior, Var z, Var projected) {
+  const Var a = projected;
   Var variance = prior.variance(z) - sum_of_squares(a, Per::row);
   if (posterior.root.matrix) variance = variance + sum_of_squares(matmul(a, posterior.root), Per::row);
   return {matmul(a, posterior.weights) + prior.mean(z), variance};

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include <tapegp/models/kernel.hpp>
+#include <tapegp/models/mlp.hpp>
 #include <tapegp/models/scaler.hpp>
 #include <tapegp/models/training.hpp>
 
@@ -26,6 +27,9 @@ class Prior {
   Prior(Parameters& parameters, const KernelRecipe& kernel, Mean mean, const KernelInputs& inputs,
         Scaler target = {});
 
+  /// Lets the noise vary with z, by a small network that trains with the rest.
+  void add_noise_head(Parameters& parameters, Index features, Random& random);
+
   [[nodiscard]] const Kernel& kernel() const { return *kernel_; }
 
   // The kernel's results, with their shapes checked: a wrong one could broadcast unnoticed.
@@ -35,8 +39,8 @@ class Prior {
 
   /// A column, or one number for all.
   [[nodiscard]] Var mean(Var z) const;
-  /// The variance that every row has.
-  Var noise(Tape& tape) const { return tape(noise_); }
+  /// The learnt variance: a column, or one number for all.
+  [[nodiscard]] Var noise(Var z) const;
   [[nodiscard]] Var noise(const Rows& rows) const;
 
  private:
@@ -44,6 +48,7 @@ class Prior {
   std::optional<Parameter> level_;
   std::optional<Parameter> slopes_;
   Parameter noise_;
+  std::optional<Mlp> noise_head_;
 };
 
 /// What is known of f, through whitened values v = L⁻¹(u − mean) at the anchors: v ~ N(weights, S Sᵀ). For
@@ -61,10 +66,18 @@ struct Moments {
   Var variance;
 };
 
-Moments marginals(const Prior& prior, const Posterior& posterior, Var z);
+/// k(z, anchors) L⁻ᵀ, which takes whitened values to f(z).
+Var projection(const Prior& prior, const Posterior& posterior, Var z);
+Moments marginals(const Prior& prior, const Posterior& posterior, Var z, Var projected);
+inline Moments marginals(const Prior& prior, const Posterior& posterior, Var z) {
+  return marginals(prior, posterior, z, projection(prior, posterior, z));
+}
 Moments joint(const Prior& prior, const Posterior& posterior, Var z);
 /// An exact GP's posterior given more rows, in O(n²) each.
 Posterior extended(const Prior& prior, const Posterior& posterior, const Rows& rows, double jitter);
+
+/// The diagonal of (L Lᵀ)⁻¹, as a constant.
+Var inverse_diagonal(const Triangle& factor);
 
 /// A way to infer f from rows.
 class Inference {

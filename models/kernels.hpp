@@ -28,4 +28,7 @@ KernelRecipe periodic(const KernelOptions& options = {});
 KernelRecipe linear(const KernelOptions& options = {});
 KernelRecipe constant(const KernelOptions& options = {});  ///< variance
 
+/// Matérn 5/2 + Matérn 1/2, each with a lengthscale for each column: a kernel that suits most tables.
+inline KernelRecipe smooth_and_rough() { return matern52({.ard = true}) + matern12({.ard = true}); }
+
 }  // namespace tapegp

@@ -3,16 +3,18 @@
 
 namespace tapegp {
 
-Mlp::Mlp(Parameters& parameters, Index inputs, const MlpOptions& options, Random& random)
+Mlp::Mlp(Parameters& parameters, Index inputs, const MlpOptions& options, Random& random,
+         std::string_view name, Index copies)
     : activation_(options.activation), dropout_(options.dropout) {
   require<OptionError>(options.widths.size() <= 100, "a network can have at most 100 layers");
   for (const Index width : options.widths) {
     require<OptionError>(width > 0, "a layer's width is {}; it must be at least 1", width);
     parameters.require_room({inputs, width});
     const auto uniform = [&](const char* role, Index rows) {  // within ±1/√inputs
-      std::vector<double> values(rows * width);
+      std::vector<double> values(rows * width * copies);
       for (double& value : values) value = (2 * random.uniform() - 1) / std::sqrt(inputs);
-      return parameters.add(fmt::format("mlp.{}.{}", layers_.size(), role), {rows, width}, values);
+      return parameters.add(fmt::format("{}.{}.{}", name, layers_.size(), role), {rows, width, copies},
+                            values);
     };
     layers_.push_back({uniform("weights", inputs), uniform("bias", 1)});
     inputs = width;
@@ -27,11 +29,23 @@ Var Mlp::operator()(Var x) const {
     if (&layer == &layers_.back()) return matmul(x, weights) + bias;
     const auto activate = activation_ == Activation::tanh       ? tanh
                           : activation_ == Activation::softplus ? softplus
+                          : activation_ == Activation::silu     ? silu
                                                                 : sigmoid;
     x = activation_ == Activation::relu ? linear_relu_dropout(x, weights, bias, dropout_)
                                         : dropout(activate(matmul(x, weights) + bias), dropout_);
   }
   return x;
+}
+
+Warp::Warp(Parameters& parameters, Index inputs)
+    : sharpness_(parameters.add("warp.sharpness", {1, inputs}, std::vector<double>(inputs, 0.5),
+                                {.positive = true})),
+      shift_(parameters.add("warp.shift", {1, inputs}, std::vector<double>(inputs))) {}
+
+Var Warp::operator()(Var x) const {
+  const Var sharpness = x.tape()(sharpness_);
+  const Var at_zero = sharpness * x.tape()(shift_);
+  return (asinh(sharpness * x + at_zero) - asinh(at_zero)) * (sqrt(1 + square(at_zero)) / sharpness);
 }
 
 }  // namespace tapegp

@@ -6,8 +6,8 @@
 
 namespace tapegp {
 
-enum class Activation : std::uint8_t { relu, tanh, softplus, sigmoid };
-constexpr std::array<std::string_view, 4> activation_names{"relu", "tanh", "softplus", "sigmoid"};
+enum class Activation : std::uint8_t { relu, tanh, softplus, sigmoid, silu };
+constexpr std::array<std::string_view, 5> activation_names{"relu", "tanh", "softplus", "sigmoid", "silu"};
 
 struct MlpOptions {
   std::vector<Index> widths = {64, 64, 32};  ///< of each layer; the last is the number of features
@@ -19,7 +19,9 @@ struct MlpOptions {
 /// is the identity.
 class Mlp {
  public:
-  Mlp(Parameters& parameters, Index inputs, const MlpOptions& options, Random& random);
+  /// More than one copy gives a batch of networks, each with weights of its own.
+  Mlp(Parameters& parameters, Index inputs, const MlpOptions& options, Random& random,
+      std::string_view name = "mlp", Index copies = 1);
 
   Var operator()(Var x) const;
 
@@ -32,6 +34,18 @@ class Mlp {
   std::vector<Layer> layers_;
   Activation activation_;
   double dropout_;
+};
+
+/// Bends each input by a learnt, increasing curve: anything from a straight line to a logarithm. Its slope is
+/// 1 at 0.
+class Warp {
+ public:
+  Warp(Parameters& parameters, Index inputs);
+
+  Var operator()(Var x) const;
+
+ private:
+  Parameter sharpness_, shift_;
 };
 
 }  // namespace tapegp

@@ -52,8 +52,11 @@ struct ModelSummary {
   std::vector<Index> unused_columns;  ///< constant in the training rows; counted from 0
   std::vector<Extent> extents;        ///< of each input
   TrainingSummary training;
-  double jitter = 0;    ///< added to the diagonal for the posterior, in standardised units
-  double noise_sd = 0;  ///< in the target's units
+  double jitter = 0;     ///< added to the diagonal for the posterior, in standardised units
+  double noise_sd = 0;   ///< in the target's units, at the inputs' centre
+  Index neighbours = 0;  ///< of a local GP
+  std::string choice;    ///< what the default model chose, in words. Of a blend, the fields above tell of the
+                         ///< first member
 };
 
 struct ModelRecord;
@@ -80,16 +83,16 @@ class Model {
   [[nodiscard]] const ModelSummary& summary() const;
   [[nodiscard]] const Parameters& parameters() const;
 
-  // For model files.
+  // For the library's own use.
 
   [[nodiscard]] ModelRecord record() const;
   Model(const ModelRecord& record, const LoadOptions& options);
 
- private:
   struct State;
-  explicit Model(std::shared_ptr<const State> state) : state_(std::move(state)) {}
-  friend Model train(const Observations& rows, const ModelOptions& options);
+  explicit Model(State state);
+  [[nodiscard]] const State& state() const { return *state_; }
 
+ private:
   std::shared_ptr<const State> state_;
 };
 

@@ -3,15 +3,10 @@
 #include <utility>
 
 #include <tapegp/engine/require.hpp>
-#include <tapegp/models/model_state.hpp>
+#include <tapegp/models/conditioned.hpp>
 
 namespace tapegp {
 namespace {
-
-void require_exact(const ModelSummary& summary, const char* what) {
-  require<OptionError>(is_exact(summary.model), "{} needs an exact GP (gp or ne-gp), not {}", what,
-                       name_of(summary.model));
-}
 
 /// Reads values, and takes them to the data's units.
 std::vector<double> restored(Var values, Scaler scaler) {
@@ -38,12 +33,13 @@ Moments joint_given(Given given, const Regressor& regressor, const Posterior& po
 
 JointPrediction Model::predict_jointly(MatrixView x, Given given, int threads) const {
   state_->require_queries(x);
-  Tape tape = state_->open_tape(threads);
-  const Moments f = joint_given(given, *state_->regressor, state_->posterior(tape), x);
+  const GlobalPosterior& gp = state_->global("a joint prediction");
+  Tape tape = gp.open_tape(threads);
+  const Moments f = joint_given(given, *gp.regressor, gp.posterior(tape), x);
   // Rounding must leave it symmetric, with no negative variance.
   const Var covariance =
       add_diagonal(0.5 * (f.variance + transpose(f.variance)), relu(-diagonal(f.variance)));
-  const Scaler target = state_->regressor->target_scaler();
+  const Scaler target = gp.regressor->target_scaler();
   return {restored(f.mean, target), restored(covariance, {0, target.scale * target.scale})};
 }
 
@@ -51,30 +47,32 @@ std::vector<double> Model::sample(MatrixView x, const SampleOptions& options) co
   require<OptionError>(options.count >= 0, "the count of samples is {}; it cannot be negative",
                        options.count);
   state_->require_queries(x);
+  const GlobalPosterior& gp = state_->global("sampling");
   Tape tape(parameters(), open_backend(summary().device, options.threads), Tape::Mode::prediction,
             options.seed);
   // A smooth function's covariance is singular to rounding, so some jitter is always needed.
   for (double jitter = raised_jitter(0, tape.dtype()) / 100;; jitter = raised_jitter(jitter, tape.dtype())) {
     tape.restart();
-    const Moments f = joint_given(options.given, *state_->regressor, state_->posterior(tape), x);
+    const Moments f = joint_given(options.given, *gp.regressor, gp.posterior(tape), x);
     const Triangle root = cholesky(add_diagonal(f.variance, jitter));
     if (tape.failed()) continue;
     return restored(f.mean + matmul(root, standard_normal(tape, {x.rows, options.count})),
-                    state_->regressor->target_scaler());
+                    gp.regressor->target_scaler());
   }
 }
 
 PredictionGradients Model::gradients(MatrixView x, int threads) const {
-  const Regressor& regressor = *state_->regressor;
+  const GlobalPosterior& gp = state_->global("a gradient");
+  const Regressor& regressor = *gp.regressor;
   const double scale = regressor.target_scaler().scale;
   state_->require_queries(x);
   PredictionGradients out{std::vector<double>(x.rows * x.cols), std::vector<double>(x.rows * x.cols)};
   const auto differentiate = [&](Var Moments::* moment, double unit, std::vector<double>& slopes) {
-    state_->for_each_chunk(x, threads, 3, [&](Tape& tape, Var inputs, Index first) {
+    gp.for_each_chunk(x.rows, threads, 3, [&](Tape& tape, Index first, Index count) {
       // Queries do not affect each other, so the gradient of the sum holds each one's own.
-      const Var queries = tape.variable(inputs.value());
+      const Var queries = tape.variable(regressor.inputs(tape, x.row_range(first, count)).value());
       tape.backward(
-          sum(marginals(regressor.prior(), state_->posterior(tape), regressor.features(queries)).*moment));
+          sum(marginals(regressor.prior(), gp.posterior(tape), regressor.features(queries)).*moment));
       const std::vector<double> found = restored(tape.gradient_of(queries), {0, unit});
       for (Index j = 0; j < x.cols; ++j) {
         const double step = regressor.input_scalers()[j].scale;
@@ -89,36 +87,25 @@ PredictionGradients Model::gradients(MatrixView x, int threads) const {
 }
 
 MarginalLikelihood Model::marginal_likelihood() const {
-  require_exact(summary(), "the marginal likelihood");
-  Tape tape = state_->open_tape(1);
-  const Posterior posterior = state_->posterior(tape);
+  const GlobalPosterior& gp = state_->exact("the marginal likelihood");
+  Tape tape = gp.open_tape(1);
+  const Posterior posterior = gp.posterior(tape);
   const auto n = static_cast<double>(summary().rows);
   const double data_fit = -0.5 * sum_of_squares(posterior.weights).item();
-  const double complexity = -0.5 * log_determinant(posterior.factor).item() -
-                            n * std::log(state_->regressor->target_scaler().scale);
+  const double complexity =
+      -0.5 * log_determinant(posterior.factor).item() - n * std::log(gp.regressor->target_scaler().scale);
   const double constant = -0.5 * n * std::log(2 * std::numbers::pi);
   return {data_fit + complexity + constant, data_fit, complexity, constant};
 }
 
-// With P = K⁻¹ and α = P r, a row has variance 1 / Pᵢᵢ and mean yᵢ − αᵢ / Pᵢᵢ (Rasmussen and
-// Williams, 5.4.2).
 Prediction Model::leave_one_out(int threads) const {
-  require_exact(summary(), "leave-one-out prediction");
-  Tape tape = state_->open_tape(threads);
-  const Posterior posterior = state_->posterior(tape);
-  const Tensor inverse = tape.map(state_->factor.shape(), Formula::copy, {state_->factor});
-  tape.backend().potri(inverse);
-  const Var variance = 1 / diagonal(tape.constant(inverse));
-  const Var observed = tape.constant(state_->observed);
-  const auto column = [&](Index j) { return block(observed, 0, j, observed.rows(), 1); };
-  const Scaler target = state_->regressor->target_scaler();
-  return {restored(column(0) - solve(posterior.factor.t(), posterior.weights) * variance, target),
-          restored(sqrt(variance), {0, target.scale}),
-          restored(sqrt(relu(variance - column(1))), {0, target.scale})};
+  const bool local = state_->members.size() == 1 && summary().model == ModelKind::local_gp;
+  return (local ? *state_->members[0].gp : state_->exact("leave-one-out prediction"))
+      .leave_out_last(summary().rows, threads);
 }
 
 Model Model::with_rows(const Observations& rows, int threads) const {
-  require_exact(summary(), "adding rows");
+  const GlobalPosterior& gp = state_->exact("adding rows");
   require(rows.x.cols == summary().columns,
           "the model was trained on {} input columns, but the added rows have {}", summary().columns,
           rows.x.cols);
@@ -128,16 +115,17 @@ Model Model::with_rows(const Observations& rows, int threads) const {
     const Extent added = Extent::of(rows.x, j);
     const Extent old = std::exchange(
         extents[j], {std::min(extents[j].lowest, added.lowest), std::max(extents[j].highest, added.highest)});
-    require(state_->regressor->input_scalers()[j].scale > 0 ||
+    require(gp.regressor->input_scalers()[j].scale > 0 ||
                 (added.lowest >= old.lowest && added.highest <= old.highest),
             "column {} was constant in the training rows, so the model cannot see it vary; train again, or "
             "do not standardise the inputs",
             j + 1);
   }
-  const auto grown = std::make_shared<State>(
-      *state_, std::make_shared<StandardRows>(state_->regressor->standardised(rows)), threads);
+  const auto grown = std::make_shared<GlobalPosterior>(
+      gp, std::make_shared<StandardRows>(gp.regressor->standardised(rows)), threads);
   grown->summary.extents = extents;
-  return Model(grown);
+  grown->conditioning_threads = gp.conditioning_threads;
+  return Model({{{grown, state_->members[0].scale}}, grown->summary});
 }
 
 }  // namespace tapegp

@@ -1,6 +1,7 @@
 // Internal: a trained model as plain values, from which it can be made again.
 #pragma once
 
+#include <tapegp/models/local_scale.hpp>
 #include <tapegp/models/model.hpp>
 
 namespace tapegp {
@@ -11,6 +12,9 @@ struct RegressorRecord {
   Mean mean = Mean::constant;
   MlpOptions mlp;
   Index inducing = 0;
+  bool warp = false;
+  bool noise_head = false;
+  Index neighbours = 0;
   Standardise standardise;
   DType dtype = DType::f64;
   std::vector<Scaler> inputs;
@@ -20,11 +24,21 @@ struct RegressorRecord {
   StandardRows rows;                                      ///< none for an SVGP
 };
 
-struct ModelRecord {
+struct MemberRecord {
   RegressorRecord regressor;
   std::vector<StandardRows> added;  ///< by each call of with_rows
   int threads = 0;  ///< that conditioned on the rows; another count could change the last bits
-  ModelSummary summary;
+  TrainingSummary training;
+  std::optional<LocalScale::Record> scale;
+  double weight = 1;
+  double sd_weight = 1;
+};
+
+struct ModelRecord {
+  std::vector<MemberRecord> members;
+  Index rows = 0;
+  std::vector<Extent> extents;
+  std::string choice;
 };
 
 }  // namespace tapegp

@@ -15,12 +15,12 @@ Scaler without_rescaling(double centre, const Scaler& found) {
 }
 
 /// The features of some random rows, column by column.
-std::vector<double> sample_features(const Parameters& parameters, const Mlp& features, const Tensor& x,
-                                    Index count, Random& random) {
+std::vector<double> sample_features(const Regressor& regressor, const Tensor& x, Index count,
+                                    Random& random) {
   std::vector<Index> rows = random.permutation(x.rows());
   rows.resize(count);
-  Tape tape(parameters, Tape::Mode::prediction);
-  return features(gather(tape.constant(x), row_indices(tape.arena(), rows))).read();
+  Tape tape(regressor.parameters(), Tape::Mode::prediction);
+  return regressor.features(gather(tape.constant(x), row_indices(tape.arena(), rows))).read();
 }
 
 Index count_values(const RegressorRecord& record) {
@@ -40,9 +40,14 @@ Regressor::Regressor(const Observations& rows, const ModelOptions& options)
   require<OptionError>(options.inducing > 0, "inducing is {}; it must be at least 1", options.inducing);
   require(rows.names.empty() || std::ssize(rows.names) == x.cols, "there are {} input columns, but {} names",
           x.cols, rows.names.size());
+  require<OptionError>(options.model != ModelKind::automatic,
+                       "a Regressor is of one model; `train` chooses among them");
+  require<OptionError>(options.prior_weight >= 0, "the prior's weight is {}; it cannot be negative",
+                       options.prior_weight);
+  if (!options.kernel) options_.kernel = options.model == ModelKind::local_gp ? smooth_and_rough() : rbf();
   options_.training = {};  // its callback may refer to what the caller is about to destroy
   for (Index j = 0; j < x.cols; ++j) {
-    const Scaler found = Scaler::of(x, j);
+    const Scaler found = options.warp ? Scaler::robust(x, j) : Scaler::of(x, j);
     // Centred anyway, or large offsets would drown the differences.
     inputs_.push_back(options.standardise.inputs ? found : without_rescaling(found.centre, found));
   }
@@ -52,18 +57,23 @@ Regressor::Regressor(const Observations& rows, const ModelOptions& options)
   data_ = upload(arena_, standardised(rows));
 
   Random random(options.seed, Random::Purpose::initialisation);
-  features_ =
-      std::make_unique<Mlp>(parameters_, x.cols, has_network() ? options.mlp : MlpOptions{{}}, random);
+  add_features(random);
   const Index sampled = std::min(x.rows, std::max<Index>(1024, 8 * std::min(x.rows, options.inducing)));
-  const std::vector<double> sample = sample_features(parameters_, *features_, data_.x, sampled, random);
+  const std::vector<double> sample = sample_features(*this, data_.x, sampled, random);
   const MatrixView z = column_major(sample, std::ssize(sample) / sampled);
   // A fresh network's features are bunched together, and spread out within its first steps.
   for (Index j = 0; j < z.cols; ++j) spreads_.push_back((has_network() ? 3 : 1) * Scaler::of(z, j).scale);
   const Scaler seen{(found.centre - target_.centre) / target_.scale, found.scale / target_.scale};
   add_gp(
       rows.names, seen,
-      is_exact(options.model) ? std::vector<double>() : choose_inducing_points(z, options.inducing, random));
+      is_sparse(options.model) ? choose_inducing_points(z, options.inducing, random) : std::vector<double>(),
+      random);
   for (const auto& [name, setting] : options.parameters) parameters_.change(parameters_.find(name), setting);
+  for (const Parameters::Entry& entry : parameters_.entries()) {
+    if (options.prior_weight == 0) break;
+    parameters_.backend().map(starts_.emplace_back(arena_.allocate(entry.shape, options.dtype)),
+                              Formula::copy, {parameters_.part_of(parameters_.values(), entry.parameter)});
+  }
 }
 
 // A record may come from a damaged file, so nothing larger than its own values is allocated.
@@ -73,6 +83,9 @@ Regressor::Regressor(const RegressorRecord& record, const LoadOptions& options)
                .mean = record.mean,
                .mlp = record.mlp,
                .inducing = record.inducing,
+               .warp = record.warp,
+               .noise = {.head = record.noise_head},
+               .local = {.neighbours = record.neighbours},
                .standardise = record.standardise,
                .dtype = record.dtype},
       parameters_(open_backend(options.device, options.threads), record.dtype, count_values(record)),
@@ -84,24 +97,31 @@ Regressor::Regressor(const RegressorRecord& record, const LoadOptions& options)
                        "the model has a kernel of its maker's own; give its recipe in LoadOptions");
   if (!record.kernel.empty()) options_.kernel = parse_kernel(record.kernel);
   Random unused(0);
-  features_ = std::make_unique<Mlp>(parameters_, std::ssize(inputs_),
-                                    has_network() ? record.mlp : MlpOptions{{}}, unused);
+  add_features(unused);
   const Index features = has_network() ? record.mlp.widths.back() : std::ssize(inputs_);
   require(!inputs_.empty() && std::ssize(spreads_) == features && target_.scale > 0,
           "the scalers do not fit the model");
-  require(is_exact(record.model) ? record.inducing == 0 && !record.rows.y.empty() : record.inducing > 0,
+  require(is_sparse(record.model) ? record.inducing > 0
+                                  : record.model != ModelKind::automatic && record.inducing == 0 &&
+                                        !record.rows.y.empty() && record.neighbours > 0,
           "the rows do not fit the model");
   parameters_.require_room({record.inducing, features});
   parameters_.require_room({record.inducing, record.inducing});
-  add_gp({}, {}, std::vector<double>(record.inducing * features));
+  add_gp({}, {}, std::vector<double>(record.inducing * features), unused);
   require(record.parameters.size() == parameters_.entries().size(), "the parameters do not fit the kernel");
   for (const auto& [name, values] : record.parameters)
     write(parameters_.backend(), parameters_.part_of(parameters_.values(), parameters_.find(name)), values);
   data_ = upload(arena_, record.rows);
 }
 
+void Regressor::add_features(Random& random) {
+  if (options_.warp) warp_.emplace(parameters_, std::ssize(inputs_));
+  features_ = std::make_unique<Mlp>(parameters_, std::ssize(inputs_),
+                                    has_network() ? options_.mlp : MlpOptions{{}}, random);
+}
+
 void Regressor::add_gp(std::span<const std::string> names, Scaler targets,
-                       std::span<const double> inducing_points) {
+                       std::span<const double> inducing_points, Random& random) {
   const double variance =
       targets.scale * targets.scale + (options_.mean == Mean::zero ? targets.centre * targets.centre : 0);
   // The unit is kept within a double's range. Beyond it the model still works, but its variances cannot be
@@ -118,7 +138,8 @@ void Regressor::add_gp(std::span<const std::string> names, Scaler targets,
   }
   prior_ = std::make_unique<Prior>(parameters_, options_.kernel, options_.mean, inputs, target_);
   options_.inducing = std::ssize(inducing_points) / std::ssize(spreads_);
-  if (is_exact(options_.model)) {
+  if (options_.noise.head) prior_->add_noise_head(parameters_, std::ssize(spreads_), random);
+  if (!is_sparse(options_.model)) {
     inference_ = std::make_unique<ExactInference>();
   } else {
     inference_ = std::make_unique<VariationalInference>(
@@ -128,30 +149,53 @@ void Regressor::add_gp(std::span<const std::string> names, Scaler targets,
 
 RegressorRecord Regressor::record() const {
   const auto values = [&](const Tensor& tensor) { return read(parameters_.backend(), tensor); };
-  RegressorRecord record{options_.model,    prior_->kernel().expression({}),
-                         options_.mean,     options_.mlp,
-                         options_.inducing, options_.standardise,
-                         options_.dtype,    inputs_,
-                         target_,           spreads_};
+  RegressorRecord record{options_.model,
+                         prior_->kernel().expression({}),
+                         options_.mean,
+                         options_.mlp,
+                         options_.inducing,
+                         options_.warp,
+                         options_.noise.head,
+                         options_.local.neighbours,
+                         options_.standardise,
+                         options_.dtype,
+                         inputs_,
+                         target_,
+                         spreads_};
   if (!record.kernel.empty()) parse_kernel(record.kernel);  // throws now if it could not be loaded
   for (const Parameters::Entry& entry : parameters_.entries())
     record.parameters[entry.name] = values(parameters_.part_of(parameters_.values(), entry.parameter));
-  if (is_exact(options_.model)) record.rows = {values(data_.x), values(data_.y), values(data_.known_noise)};
+  if (!is_sparse(options_.model)) record.rows = {values(data_.x), values(data_.y), values(data_.known_noise)};
   return record;
 }
 
-Objective Regressor::objective() const {
-  const Index count = data_.x.rows();
-  const auto loss = [this, count](const Batch& batch) {
-    return inference_->loss(*prior_, rows_of(data_, batch), count, batch.jitter);
+Objective Regressor::objective(std::optional<RowIndices> blocks) const {
+  const Index count = blocks ? blocks->indices.size() : data_.x.rows();
+  const auto loss = [this, count, blocks](const Batch& batch) {
+    const Var misfit = inference_->loss(*prior_, rows_of(data_, blocks ? Batch{batch.tape, blocks} : batch),
+                                        count, batch.jitter);
+    return starts_.empty() ? misfit
+                           : misfit + options_.prior_weight / static_cast<double>(count) *
+                                          squared_distance_from_start(batch.tape);
   };
   // Inducing points carry no noise, so their covariance always needs some jitter.
-  const double jitter = is_exact(options_.model) ? 0 : small_jitter(options_.dtype);
+  const double jitter = is_sparse(options_.model) ? small_jitter(options_.dtype) : 0;
   return {.loss = loss,
           .rows = count,
           .jitter = jitter,
           .replayable = true,
           .natural_step = inference_->natural_step(count)};
+}
+
+Var Regressor::squared_distance_from_start(Tape& tape) const {
+  Var total = tape.constant(0);
+  for (const Parameters::Entry& entry : parameters_.entries()) {
+    if (entry.frozen) continue;
+    const Var value = tape(entry.parameter);
+    total = total + sum_of_squares((entry.options.positive ? log(value) : value) -
+                                   tape.constant(starts_[entry.parameter.index]));
+  }
+  return total;
 }
 
 Var Regressor::inputs(Tape& tape, MatrixView x) const {

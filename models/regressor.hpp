@@ -11,12 +11,13 @@
 namespace tapegp {
 
 /// The exact and the sparse variational GP, each on MLP features ("neural-enhanced") or on the inputs
-/// themselves.
-enum class ModelKind : std::uint8_t { ne_gp, ne_svgp, gp, svgp };
-constexpr std::array<std::string_view, 4> model_names{"ne-gp", "ne-svgp", "gp", "svgp"};
+/// themselves. `local_gp` predicts from each query's nearest rows. `automatic` chooses among these.
+enum class ModelKind : std::uint8_t { ne_gp, ne_svgp, gp, svgp, local_gp, automatic };
+constexpr std::array<std::string_view, 6> model_names{"ne-gp", "ne-svgp", "gp", "svgp", "local-gp", "auto"};
 
 constexpr std::string_view name_of(ModelKind kind) { return model_names.at(static_cast<std::size_t>(kind)); }
 constexpr bool is_exact(ModelKind kind) { return kind == ModelKind::ne_gp || kind == ModelKind::gp; }
+constexpr bool is_sparse(ModelKind kind) { return kind == ModelKind::ne_svgp || kind == ModelKind::svgp; }
 constexpr bool is_neural(ModelKind kind) { return kind == ModelKind::ne_gp || kind == ModelKind::ne_svgp; }
 
 struct Standardise {
@@ -24,13 +25,31 @@ struct Standardise {
   bool target = true;
 };
 
+/// Ways for the noise to vary with the input.
+struct NoiseOptions {
+  bool head = false;         ///< a small network that trains with the rest
+  bool local_scale = false;  ///< a LocalScale, learnt afterwards from the training rows' errors
+};
+
+struct LocalOptions {
+  Index neighbours = 64;  ///< that local_gp predicts from
+  /// Train on blocks of at most this many neighbouring rows; 0: do not. Unset: 256 for local_gp, and else 0.
+  std::optional<Index> block_size;
+  Index blocks = 32;  ///< at most
+};
+
 struct ModelOptions {
-  ModelKind model = ModelKind::ne_gp;
-  KernelRecipe kernel = rbf();
+  ModelKind model = ModelKind::automatic;
+  KernelRecipe kernel;  ///< empty: rbf(), or for local_gp and automatic, Matérn 5/2 + 1/2 with ARD
   Mean mean = Mean::constant;
   MlpOptions mlp;
   Index inducing = 128;  ///< at most; no more than there are distinct rows
-  /// By name, and in the data's units: such as {{"noise", {.value = {0.25}, .frozen = true}}}.
+  bool warp = false;     ///< whether each input is bent by a learnt curve
+  NoiseOptions noise;
+  LocalOptions local;
+  double prior_weight =
+      0;  ///< times the squared distance of the stored parameters from their start, against the summed loss
+          /// By name, and in the data's units: such as {{"noise", {.value = {0.25}, .frozen = true}}}.
   std::map<std::string, ParameterSetting> parameters;
   Standardise standardise;
   TrainingOptions training;
@@ -79,8 +98,8 @@ class Regressor {
   [[nodiscard]] const ModelOptions& options() const { return options_; }
   [[nodiscard]] RegressorRecord record() const;
   [[nodiscard]] StandardRows standardised(const Observations& observations) const;
-  /// Valid while this object lives.
-  [[nodiscard]] Objective objective() const;
+  /// Valid while this object lives. With `blocks`, a batch of lists of rows, the loss is the mean of theirs.
+  [[nodiscard]] Objective objective(std::optional<RowIndices> blocks = {}) const;
 
   // On a tape, in standardised units.
 
@@ -88,7 +107,7 @@ class Regressor {
   [[nodiscard]] const Inference& inference() const { return *inference_; }
   /// Copies queries, which must be finite and have the right columns.
   Var inputs(Tape& tape, MatrixView x) const;
-  [[nodiscard]] Var features(Var inputs) const { return (*features_)(inputs); }
+  [[nodiscard]] Var features(Var inputs) const { return (*features_)(warp_ ? (*warp_)(inputs) : inputs); }
   Rows rows(Tape& tape, const StandardRows& further) const {
     return rows_of(upload(tape.arena(), further), {tape});
   }
@@ -99,7 +118,10 @@ class Regressor {
     Tensor x, y, known_noise;
   };
   [[nodiscard]] bool has_network() const { return is_neural(options_.model) && !options_.mlp.widths.empty(); }
-  void add_gp(std::span<const std::string> names, Scaler targets, std::span<const double> inducing_points);
+  void add_features(Random& random);
+  void add_gp(std::span<const std::string> names, Scaler targets, std::span<const double> inducing_points,
+              Random& random);
+  [[nodiscard]] Var squared_distance_from_start(Tape& tape) const;
   Data upload(Arena& arena, const StandardRows& rows) const;
   [[nodiscard]] Rows rows_of(const Data& data, const Batch& batch) const;
 
@@ -111,6 +133,8 @@ class Regressor {
   std::vector<double> spreads_;
   Data data_;
 
+  std::vector<Tensor> starts_;  ///< of each parameter, as stored
+  std::optional<Warp> warp_;
   std::unique_ptr<Mlp> features_;
   std::unique_ptr<Prior> prior_;
   std::unique_ptr<Inference> inference_;

@@ -26,6 +26,16 @@ Scaler Scaler::of(MatrixView values, Index column) {
   return {first + range * mean, range * std::sqrt(variance)};
 }
 
+Scaler Scaler::robust(MatrixView values, Index column) {
+  const Scaler plain = of(values, column);
+  std::vector<double> sorted =
+      columns_of({values.data + column * values.col_stride, values.rows, 1, values.row_stride, 0});
+  std::ranges::sort(sorted);
+  const std::size_t tail = sorted.size() / 10;
+  const double spread = (sorted[sorted.size() - 1 - tail] - sorted[tail]) / 2.56;  // 1 for a standard normal
+  return plain.scale > 0 && spread > 1e-12 * plain.scale ? Scaler{sorted[sorted.size() / 2], spread} : plain;
+}
+
 Extent Extent::of(MatrixView values, Index column) {
   Extent extent{values(0, column), values(0, column)};
   for (Index i = 1; i < values.rows; ++i)

@@ -18,6 +18,9 @@ struct Scaler {
   /// The mean and the population standard deviation of a column.
   static Scaler of(MatrixView values, Index column = 0);
 
+  /// The median, and a spread that outliers do not move, unless nearly all values are equal.
+  static Scaler robust(MatrixView values, Index column);
+
   [[nodiscard]] double standardise(double value) const;
   [[nodiscard]] double restore(double standardised) const { return centre + scale * standardised; }
 };

@@ -69,7 +69,8 @@ struct TrainingSummary {
   Method method = Method::adam;
   StopReason stop_reason = StopReason::epoch_limit;
   std::vector<double> losses;  ///< the mean loss per row of each epoch
-  Index batch_size = 0;        ///< rows a step
+  Index batch_size = 0;        ///< rows a step, or a block
+  Index blocks = 0;            ///< a step, if it trained on blocks
   double jitter = 0;           ///< in use at the end
   bool replayed = false;       ///< whether the device replayed recorded steps, or ran each op by op
   std::string replay_refusal;  ///< why the device would not record a step, if it would not

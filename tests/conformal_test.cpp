@@ -122,7 +122,8 @@ TEST_SUITE("conformal") {
     double raw = 0;
     double conformal = 0;
     for (int seed = 0; seed < seeds; ++seed) {
-      const ModelOptions options{.mlp = {.widths = {32, 4}, .dropout = 0},
+      const ModelOptions options{.model = ModelKind::ne_gp,
+                                 .mlp = {.widths = {32, 4}, .dropout = 0},
                                  .training = {.epochs = 40, .patience = 0, .learning_rate = 0.05},
                                  .seed = static_cast<std::uint64_t>(seed)};
       const CalibratedModel model =
@@ -220,7 +221,7 @@ TEST_SUITE("conformal") {
     CHECK_FAILS(OptionError, "given twice", run_study(data.x(), data.y, {never}, {.seeds = {1, 1}}));
     CHECK_FAILS(DeviceError, "GB",
                 run_study({smooth_data(500'000, 1), smooth_data(9, 1), smooth_data(9, 1)},
-                          {never, candidate({})}, {.seeds = {1}}));
+                          {never, candidate({.model = ModelKind::gp})}, {.seeds = {1}}));
   }
 }
 

@@ -144,10 +144,12 @@ TEST_SUITE("known answers") {
 
     // Whitened, the optimum is S Sᵀ = (I + Lᵀ L / σ²)⁻¹ and μ = S Sᵀ Lᵀ y / σ².
     const Var l = cholesky(prior.gram(rows.z)).matrix;
-    const Triangle precision = cholesky(add_diagonal(matmul(transpose(l), l) / prior.noise(tape), 1));
+    const Triangle precision =
+        cholesky(add_diagonal(matmul(transpose(l), l) / prior.noise(tape.constant(0)), 1));
     const Var covariance = solve(precision.t(), solve(precision, add_diagonal(tape.constant(0, {n, n}), 1)));
     const Numbers root = cholesky(covariance).matrix.read();
-    const Numbers mean = (matmul(covariance, matmul(transpose(l), rows.y)) / prior.noise(tape)).read();
+    const Numbers mean =
+        (matmul(covariance, matmul(transpose(l), rows.y)) / prior.noise(tape.constant(0))).read();
 
     // One whole natural-gradient step gets there from anywhere.
     parameters.set(parameters.find("inducing.mean"), normals(n));

@@ -16,7 +16,8 @@ TEST_SUITE("memory" * doctest::skip()) {
   TEST_CASE("exact training peaks below 2.5 n^2 numbers plus 100 MB") {
     constexpr Index n = 5000;
     const Dataset data = smooth_data(n, 8);
-    const Model model = train(data.x(), data.y, {.training = {.epochs = 2, .batch_size = 0}});
+    const Model model =
+        train(data.x(), data.y, {.model = ModelKind::ne_gp, .training = {.epochs = 2, .batch_size = 0}});
     CHECK(model.predict(data.x()).mean.size() == n);
     MESSAGE("peak: ", peak_bytes() / 1e6, " MB");
     CHECK(peak_bytes() < 2.5 * n * n * sizeof(double) + 100e6);

@@ -27,11 +27,12 @@ std::string mutated(std::string bytes, Random& random) {
 TEST_SUITE("model files") {
   TEST_CASE("a loaded model predicts bit for bit as before, and saves the same bytes") {
     const Dataset data = smooth_data(70);
-    for (const ModelKind kind : all_models) {
+    for (const ModelKind kind : every_kind) {
       for (const DType dtype : {DType::f64, DType::f32}) {
         ModelOptions options = quick(kind);
         options.dtype = dtype;
         options.mean = Mean::linear;
+        options.warp = options.noise.head = options.noise.local_scale = dtype == DType::f64;
         options.kernel =
             on_columns({1, 0}, on_columns({1}, periodic()) * (constant() + linear({.ard = true}))) +
             matern52({.ard = true});

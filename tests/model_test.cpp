@@ -13,7 +13,7 @@ namespace {
 
 template <class Check>
 void for_each_model(const Check& check) {
-  for (const ModelKind kind : all_models) {
+  for (const ModelKind kind : every_kind) {
     INFO(name_of(kind));
     check(quick(kind));
   }
@@ -25,7 +25,7 @@ TEST_SUITE("models") {
     const Dataset test = smooth_data(200, 2, 0.1, 2);
     for_each_model([&](ModelOptions options) {
       options.mlp = {.widths = {16, 16, 4}, .dropout = 0.02};
-      options.inducing = 16;
+      options.inducing = options.local.neighbours = 16;
       options.training = {.epochs = 200, .batch_size = 25};
       for (const DType dtype : {DType::f64, DType::f32}) {
         options.dtype = dtype;
@@ -34,7 +34,8 @@ TEST_SUITE("models") {
         CHECK(measure(test.y, p.mean, p.sd, gaussian_intervals(p.mean, p.sd, 0.1), 0.1).r2.value_or(0) >
               0.93);
         CHECK_NEAR(model.summary().noise_sd, 0.125, 0.075);
-        CHECK_NEAR(p.sd[0], std::hypot(p.latent_sd[0], model.summary().noise_sd), 1e-12);
+        if (options.model != ModelKind::automatic)
+          CHECK_NEAR(p.sd[0], std::hypot(p.latent_sd[0], model.summary().noise_sd), 1e-12);
       }
     });
   }
@@ -63,7 +64,7 @@ TEST_SUITE("models") {
   TEST_CASE("a seed fixes every bit, and a new fit leaves an old one alone") {
     const Dataset data = smooth_data(300);
     for_each_model([&](ModelOptions options) {
-      options.training = {.epochs = 2, .batch_size = 200};
+      options.training = {.epochs = 2, .batch_size = options.model == ModelKind::local_gp ? 0 : 200};
       const auto bits = [&](const Model& model) { return read(backend(), model.parameters().values()); };
       const Model first = train(data.x(), data.y, options);
       const Numbers before = first.predict(data.x()).mean;

@@ -68,6 +68,8 @@ std::vector<OpCase> elementwise_cases() {
       {"cos", {matrix}, [](In x) { return cos(x[0]); }},
       {"tanh", {matrix}, [](In x) { return tanh(x[0]); }},
       {"sigmoid", {matrix}, [](In x) { return sigmoid(x[0]); }},
+      {"silu", {matrix}, [](In x) { return silu(x[0]); }},
+      {"asinh", {matrix}, [](In x) { return asinh(x[0]); }},
       {"softplus", {matrix}, [](In x) { return softplus(x[0]); }},
       {"abs", {matrix}, [](In x) { return abs(x[0]); }},
       {"relu", {matrix}, [](In x) { return relu(x[0]); }},

@@ -61,6 +61,7 @@ ModelOptions quick(ModelKind kind) {
   return {.model = kind,
           .mlp = {.widths = {8, 7, 3}},
           .inducing = 12,
+          .local = {.neighbours = 12},
           .training = {.epochs = 5},
           .device = device()};
 }

@@ -27,7 +27,10 @@ Dataset smooth_data(Index rows, Index columns = 2, double noise = 0.1, std::uint
 
 /// A small model that trains in a moment, on the device under test.
 ModelOptions quick(ModelKind kind);
+/// Those with one global posterior.
 inline constexpr std::array all_models{ModelKind::ne_gp, ModelKind::ne_svgp, ModelKind::gp, ModelKind::svgp};
+inline constexpr std::array every_kind{ModelKind::ne_gp, ModelKind::ne_svgp,  ModelKind::gp,
+                                       ModelKind::svgp,  ModelKind::local_gp, ModelKind::automatic};
 
 /// A file that ends with this object.
 class TemporaryFile {

@@ -22,6 +22,8 @@ TEST_SUITE("tape") {
     compare(abs, [](double x) { return std::abs(x); }, points);
     compare(relu, [](double x) { return std::max(x, 0.0); }, points);
     compare(sigmoid, [](double x) { return 1 / (1 + std::exp(-x)); }, points);
+    compare(silu, [](double x) { return x / (1 + std::exp(-x)); }, points);
+    compare(asinh, [](double x) { return std::asinh(x); }, points);
     compare(softplus, [](double x) { return x > 700 ? x : std::log1p(std::exp(x)); }, points);
   }
 

@@ -56,6 +56,9 @@ class Study(Command):
             "--activation=tanh",
             "--dropout=0",
             "--optimiser=sgd",
+            "--warp",
+            "--noise-head",
+            "--prior-weight=100",
         ]:
             self.assertNotEqual(self.runs(data, *QUICK, option), plain, option)
 

@@ -1,0 +1,148 @@
+// Each calibration row and the query is scored by its leave-one-out residual over its sd. With P = K⁻¹ over
+// training and calibration rows, a = P r and w = P k*, write a candidate target as μ + s² t. The query scores
+// |t| s, and row i scores |aᵢ − wᵢ t| / dᵢ, where dᵢ² = Pᵢᵢ + wᵢ² / s². They tie once on each side of t = 0,
+// and the interval's ends are conformal quantiles of those roots.
+//
+// Two things come first. Both treat every row alike and use the training rows alone, so the guarantee holds.
+// A local scale shrinks each target towards its prediction, and the interval is stretched back; dividing the
+// scores by it could leave an interval unbounded. And a row informs the others by a clipped target, so that a
+// gross outlier cannot drag them; if clipping takes eᵢ off, its own score gains dᵢ² eᵢ in the numerator.
+#include <algorithm>
+
+#include <tapegp/conformal/full_conformal.hpp>
+#include <tapegp/engine/require.hpp>
+#include <tapegp/models/conditioned.hpp>
+
+namespace tapegp {
+
+namespace {
+
+using Numbers = std::vector<double>;
+
+/// One row, as the training rows alone predict it.
+struct Expected {
+  [[nodiscard]] double shrunk(double y) const { return mean + (y - mean) / scale; }
+  [[nodiscard]] double stretched(double y) const { return mean + (y - mean) * scale; }
+  [[nodiscard]] Interval plausible() const { return {mean - 5 * sd, mean + 5 * sd}; }
+
+  double mean, sd, scale;
+};
+
+}  // namespace
+
+struct FullConformal::State {
+  State(Model trained, Dataset held_out, int threads) : model(std::move(trained)), rows(std::move(held_out)) {
+    const GlobalPosterior& gp = model.state().exact("full conformal prediction");
+    require_labelled_rows(rows.x(), rows.y, "calibration");
+    model.state().require_queries(rows.x());
+    Numbers y;
+    for (const Expected& row : expect(rows.x(), gp.predict(rows.x(), threads), threads)) {
+      const double shrunk = row.shrunk(rows.y[y.size()]);
+      y.push_back(std::clamp(shrunk, row.plausible().lower, row.plausible().upper));
+      excess.push_back((shrunk - y.back()) / gp.regressor->target_scaler().scale);
+    }
+    joint = std::make_unique<GlobalPosterior>(
+        gp, std::make_shared<StandardRows>(gp.regressor->standardised({rows.x(), y})), threads);
+    Tape tape = joint->open_tape(threads);
+    const Posterior last = joint->last_rows(tape, rows.rows());
+    a = solve(last.factor.t(), last.weights).read();
+    p_diagonal = inverse_diagonal(last.factor).read();
+  }
+
+  [[nodiscard]] std::vector<Expected> expect(MatrixView x, const Prediction& given_training,
+                                             int threads) const {
+    const auto& scale = model.state().members[0].scale;
+    const Numbers h =
+        scale ? scale->factors(x, given_training.mean, given_training.sd, threads) : Numbers(x.rows, 1);
+    std::vector<Expected> all;
+    for (Index i = 0; i < x.rows; ++i) all.push_back({given_training.mean[i], given_training.sd[i], h[i]});
+    return all;
+  }
+
+  /// How far t can go below and above 0 before the query's score passes each row's.
+  /// The others see t clipped to `seen`.
+  void find_roots(std::span<const double> w, double s, Interval seen, Numbers& below, Numbers& above) const {
+    for (std::size_t i = 0; i < w.size(); ++i) {
+      const double gap = p_diagonal[i] * s * s;
+      const double sd = std::sqrt(gap + w[i] * w[i]);  // s dᵢ
+      const double top = a[i] + sd * sd / (s * s) * excess[i];
+      const double near = std::abs(top) / (sd + std::abs(w[i]));
+      const double far = std::abs(top) * (sd + std::abs(w[i])) / gap;  // dividing by s dᵢ − |wᵢ| would cancel
+      const bool near_is_above = (top < 0) == (w[i] < 0);
+      const auto clipped = [&](double t) {
+        return std::abs(top - w[i] * std::clamp(t, seen.lower, seen.upper)) / sd;
+      };
+      above[i] = clipped(near_is_above ? near : far);
+      below[i] = clipped(near_is_above ? -far : -near);
+    }
+  }
+
+  Model model;
+  Dataset rows;
+  std::unique_ptr<GlobalPosterior> joint;
+  Numbers a, p_diagonal, excess;
+};
+
+FullConformal::FullConformal(Model model, Dataset rows, int threads)
+    : state_(std::make_shared<State>(std::move(model), std::move(rows), threads)) {}
+
+const Dataset& FullConformal::rows() const { return state_->rows; }
+
+std::vector<CalibratedPrediction> FullConformal::predict(MatrixView x, std::span<const double> alphas,
+                                                         int threads) const {
+  const State& state = *state_;
+  const GlobalPosterior& gp = *state.joint;
+  const Prior& prior = gp.regressor->prior();
+  const double unit = gp.regressor->target_scaler().scale;
+  const Index n = state.rows.rows();
+  const Index trained = gp.summary.rows - n;
+  state.model.state().require_queries(x);
+  Prediction p = sized_prediction(x.rows);
+  std::vector<Intervals> levels;
+  for (const double alpha : alphas)
+    levels.push_back({Numbers(x.rows), Numbers(x.rows), calibration_shortfall(n, alpha)});
+
+  gp.for_each_chunk(x.rows, threads, 2, [&](Tape& tape, Index first, Index count) {
+    const MatrixView queries = x.row_range(first, count);
+    const Var z = gp.regressor->features(gp.regressor->inputs(tape, queries));
+    const Posterior posterior = gp.posterior(tape);
+    const Var whitened = projection(prior, posterior, z);
+    gp.report(marginals(prior, posterior, z, whitened), gp.noise(z), first, p);
+
+    // The training rows come first, so their own posterior is the start of the joint one.
+    const Posterior leading{.weights = block(posterior.weights, 0, 0, trained, 1)};
+    Prediction given_training = sized_prediction(count);
+    gp.report(marginals(prior, leading, z, block(whitened, 0, 0, count, trained)),
+              state.model.state().members[0].gp->noise(z), 0, given_training);
+    const std::vector<Expected> expected = state.expect(queries, given_training, tape.backend().threads());
+
+    const Numbers w =
+        transpose(solve(block(whitened, 0, trained, count, n), gp.last_rows(tape, n).factor)).read();
+    Numbers below(n), above(n);
+    for (Index i = 0, row = first; i < count; ++i, ++row) {
+      const double s = p.sd[row] / unit;
+      const double step = p.sd[row] * s;  // of the target, for each unit of t
+      const Interval plausible = expected[i].plausible();
+      state.find_roots(std::span(w).subspan(i * n, n), s,
+                       {(plausible.lower - p.mean[row]) / step, (plausible.upper - p.mean[row]) / step},
+                       below, above);
+      p.mean[row] = expected[i].stretched(p.mean[row]);
+      p.sd[row] *= expected[i].scale;
+      for (std::size_t level = 0; level < alphas.size(); ++level) {
+        // The last factor covers a target that ties, whatever the rounding.
+        const auto reach = [&](Numbers& roots) {
+          return widen({p.mean[row], p.mean[row]},
+                       p.sd[row] * s * conformal_quantile(roots, alphas[level]) * (1 + 1e-9));
+        };
+        levels[level].lower[row] = reach(below).lower;
+        levels[level].upper[row] = reach(above).upper;
+      }
+    }
+  });
+  p.far = state.model.state().far_rows(x);
+  std::vector<CalibratedPrediction> out;
+  for (Intervals& intervals : levels) out.push_back({p, std::move(intervals)});
+  return out;
+}
+
+}  // namespace tapegp

@@ -1,0 +1,294 @@
+// The default model: a GP, blended with a network where that predicts held-out training rows better.
+#include <algorithm>
+#include <numbers>
+#include <numeric>
+#include <utility>
+
+#include <tapegp/engine/require.hpp>
+#include <tapegp/models/conditioned.hpp>
+
+namespace tapegp {
+namespace {
+
+using Numbers = std::vector<double>;
+using Member = Model::State::Member;
+
+/// Observations that own their values.
+class Sample {
+ public:
+  Sample(const Observations& from, std::span<const Index> chosen)
+      : rows_{.columns = from.x.cols, .names = {from.names.begin(), from.names.end()}} {
+    for (const Index row : chosen) {
+      for (Index j = 0; j < from.x.cols; ++j) rows_.inputs.push_back(from.x(row, j));
+      rows_.y.push_back(from.y[row]);
+      if (!from.noise_variances.empty()) noise_.push_back(from.noise_variances[row]);
+    }
+  }
+
+  [[nodiscard]] Index size() const { return rows_.rows(); }
+  [[nodiscard]] Observations all() const { return first(size()); }
+  [[nodiscard]] Observations first(Index count) const { return range(0, count); }
+  [[nodiscard]] Observations last(Index count) const { return range(size() - count, count); }
+
+ private:
+  [[nodiscard]] Observations range(Index first, Index count) const {
+    return {rows_.x().row_range(first, count), std::span(rows_.y).subspan(first, count),
+            noise_.empty() ? std::span(noise_) : std::span(noise_).subspan(first, count), rows_.names};
+  }
+
+  Dataset rows_;
+  Numbers noise_;
+};
+
+Numbers residuals(std::span<const double> y, std::span<const double> mean) {
+  Numbers values(y.size());
+  std::ranges::transform(y, mean, values.begin(), std::minus());
+  return values;
+}
+
+/// What four in five are no larger than.
+double usual_size(Numbers errors) {
+  const auto place = errors.begin() + std::ssize(errors) * 4 / 5;
+  std::ranges::nth_element(errors, place, {}, [](double error) { return std::abs(error); });
+  return std::abs(*place);
+}
+
+/// Rows whose errors dwarf the rest's and would set the noise by themselves, if there are few enough to
+/// spare.
+std::vector<Index> gross_outliers(const Numbers& errors) {
+  const double limit = 6 * usual_size(errors);
+  std::vector<Index> rows;
+  std::array<double, 2> squares{};
+  for (Index row = 0; const double error : errors) {
+    if (std::abs(error) > limit) rows.push_back(row);
+    squares.at(std::abs(error) > limit ? 1 : 0) += std::pow(error / limit, 2);
+    ++row;
+  }
+  return squares[1] > 2 * squares[0] && 8 * rows.size() <= errors.size() ? rows : std::vector<Index>();
+}
+
+/// A GP on rows in a random order, so that the last few are a fair sample.
+struct Gp {
+  static constexpr Index most_unblocked_rows = 1000;
+  static constexpr Index most_exact_rows = 6000;
+
+  Gp(Sample sample, const ModelOptions& given) : rows(std::move(sample)) {
+    const Index n = rows.size();
+    const Index columns = rows.all().x.cols;
+    ModelOptions options = given;
+    options.model = n <= most_exact_rows ? ModelKind::gp : ModelKind::local_gp;
+    if (!options.kernel) options.kernel = smooth_and_rough();
+    options.warp = true;
+    options.noise.local_scale = false;
+    options.prior_weight = 0.02 + 5 / static_cast<double>(n);
+    options.training = {.epochs = std::min(given.training.epochs, 75), .progress = given.training.progress};
+    // These hold the time about level as the rows or the columns grow.
+    const double crowding = std::sqrt(static_cast<double>(n) / most_exact_rows);
+    options.local = {.neighbours = std::max(64L, std::lround(224 / crowding)),
+                     .block_size = n <= most_unblocked_rows       ? 0
+                                   : n <= 2 * most_unblocked_rows ? 512
+                                                                  : 256,
+                     .blocks = std::clamp<Index>(1000 / columns, 8, 32)};
+    member = train(rows.all(), options).state().members[0];
+    if (n > 1) left_out = member.gp->leave_out_last(std::min<Index>(n, 25'000), options.threads);
+  }
+
+  [[nodiscard]] Observations judged() const { return rows.last(std::ssize(left_out.mean)); }
+  [[nodiscard]] Numbers errors() const { return residuals(judged().y, left_out.mean); }
+  [[nodiscard]] Numbers all_errors(int threads) const {
+    return judged().x.rows == rows.size()
+               ? errors()
+               : residuals(rows.all().y, member.gp->leave_out_last(rows.size(), threads).mean);
+  }
+
+  Sample rows;
+  Member member;
+  Prediction left_out;  ///< of the last rows
+};
+
+/// Whether a GP beats a constant. On few rows its many parameters can fit pure noise, and leave-one-out
+/// errors do not show that. So unless its likelihood leaves no doubt, it is fitted again for
+/// cross-validation.
+bool finds_signal(const Gp& gp, const ModelOptions& options) {
+  constexpr Index folds = 5;
+  const Observations all = gp.rows.all();
+  const Index n = all.x.rows;
+  const Numbers& losses = gp.member.gp->summary.training.losses;
+  const double loss_of_noise = 0.5 * std::log(2 * std::numbers::pi * std::numbers::e);
+  if (n < 2 * folds || n > Gp::most_unblocked_rows || losses.empty() ||
+      static_cast<double>(n) * (loss_of_noise - losses.back()) > 20 + static_cast<double>(all.x.cols))
+    return true;
+  double gain = 0;
+  for (Index fold = 0; fold < folds; ++fold) {
+    std::array<std::vector<Index>, 2> rows;
+    for (Index row = 0; row < n; ++row) rows.at(row % folds == fold ? 1 : 0).push_back(row);
+    const Gp trial({all, rows[0]}, options);
+    const Sample check(all, rows[1]);
+    const Scaler target = trial.member.gp->regressor->target_scaler();
+    for (Index i = 0; const double mean : trial.member.predict(check.all().x, options.threads).mean) {
+      const double y = target.standardise(check.all().y[i++]);
+      gain += 0.97 * std::abs(y) - std::abs(y - target.standardise(mean));
+    }
+  }
+  return gain > 0;
+}
+
+/// Fits again without the suspects, judges every row by that fit, and so on. Heavy tails that belong to the
+/// data look alike at first, so the result stands only if it predicts most rows far better.
+std::optional<Gp> without_outliers(const Gp& plain, const ModelOptions& options) {
+  const Observations all = plain.rows.all();
+  std::vector<Index> suspects =
+      gross_outliers(residuals(all.y, Numbers(all.y.size(), Scaler::robust(row_major(all.y, 1), 0).centre)));
+  if (plain.left_out.mean.empty() || (suspects.empty() && gross_outliers(plain.errors()).empty())) return {};
+  Numbers errors = plain.all_errors(options.threads);
+  if (suspects.empty()) suspects = gross_outliers(errors);
+  double to_beat = 0.7 * usual_size(errors);
+  std::optional<Gp> best;
+  for (int round = 0; round < 3 && !suspects.empty(); ++round) {
+    std::vector<Index> kept(all.x.rows);
+    std::iota(kept.begin(), kept.end(), 0);
+    std::erase_if(kept, [&](Index row) { return std::ranges::binary_search(suspects, row); });
+    Gp trial({all, kept}, options);
+    const Sample aside(all, suspects);
+    for (Index i = 0; const double error : trial.all_errors(options.threads)) errors[kept[i++]] = error;
+    for (Index i = 0; const double error :
+                      residuals(aside.all().y, trial.member.predict(aside.all().x, options.threads).mean))
+      errors[suspects[i++]] = error;
+    if (usual_size(errors) >= to_beat) break;
+    to_beat = usual_size(errors);
+    best = std::move(trial);
+    if (std::exchange(suspects, gross_outliers(errors)) == gross_outliers(errors)) break;
+  }
+  return best;
+}
+
+/// How far to move from the GP's mean to a network's, by mean absolute error on held-out rows.
+struct Blend {
+  Blend(Member trained, std::span<const double> gp_errors, const Numbers& errors)
+      : network(std::move(trained)) {
+    const auto error_at = [&](double w) {
+      return std::transform_reduce(errors.begin(), errors.end(), gp_errors.begin(), 0.0, std::plus(),
+                                   [w](double own, double gp) { return std::abs(std::lerp(gp, own, w)); });
+    };
+    alone = error_at(1) / error_at(0);
+    for (int tenths = 1; tenths <= 10; ++tenths) {
+      const double found = error_at(tenths / 10.0) / error_at(0);
+      if (found < error) std::tie(error, network.weight) = std::pair(found, tenths / 10.0);
+    }
+    if (alone < 1.02 * error)
+      std::tie(error, network.weight) =
+          std::pair(alone, 1.0);  // a GP that adds so little is not worth its time
+  }
+
+  Member network;
+  double error = 1;  ///< relative to the GP's
+  double alone = 1;  ///< the network's, likewise
+};
+
+/// Ever larger networks, trained for ever longer, while they gain.
+std::optional<Blend> best_blend(const Gp& gp, Index held, const ModelOptions& given) {
+  constexpr Index batch = 256;
+  const Observations check = gp.rows.last(held);
+  const Observations rows = gp.rows.first(gp.rows.size() - held);
+  const Numbers gp_errors = gp.errors();
+  double to_beat =
+      is_exact(gp.member.gp->summary.model) ? 0.95 : 0.98;  // an exact GP alone gains by full conformal
+  double to_go_on = 1.25;
+  std::optional<Blend> best;
+  for (const auto& [width, steps] : {std::pair<Index, Index>(48, 1200), {80, 3000}, {128, 8000}}) {
+    ModelOptions options{.model = ModelKind::ne_svgp,
+                         .mean = Mean::linear,
+                         .inducing = 4,
+                         .warp = true,
+                         .device = given.device,
+                         .dtype = DType::f32,
+                         .threads = given.threads,
+                         .seed = given.seed};
+    options.mlp = {{width, width, width, 8}, Activation::silu, 0};
+    options.training = {.epochs = static_cast<int>(ceil_div(steps * batch, rows.x.rows)),
+                        .patience = 0,
+                        .batch_size = batch,
+                        .progress = given.training.progress};
+    const Member network = train(rows, options).state().members[0];
+    const Blend blend(network, std::span(gp_errors).last(held),
+                      residuals(check.y, network.predict(check.x, given.threads).mean));
+    if (blend.error < to_beat) std::tie(best, to_beat) = std::pair(blend, blend.error);
+    if (!(blend.alone < to_go_on)) break;
+    to_go_on = std::min(0.97 * blend.alone, 1.0);
+  }
+  return best;
+}
+
+/// Adds a local scale if one helps. In a blend each sd counts as its mean does, once it is on the scale of
+/// the errors on the held-out rows, which are the last.
+void finish(Member& member, const Observations& rows, Prediction p, Index held, const ModelOptions& options) {
+  if (p.mean.empty()) return;
+  auto scale = std::make_shared<LocalScale>(rows.x, rows.y, p.mean, p.sd,
+                                            LocalScaleOptions{options.device, options.threads, options.seed});
+  if (scale->varies()) member.scale = std::move(scale);
+  if (member.weight == 1) return;
+  member.rescale(rows.x, p, options.threads);
+  double total = 0;
+  for (Index i = rows.x.rows - held; i < rows.x.rows; ++i) total += std::abs(rows.y[i] - p.mean[i]) / p.sd[i];
+  member.sd_weight = member.weight * total / static_cast<double>(held) * std::sqrt(std::numbers::pi / 2);
+}
+
+std::string describe(std::span<const Member> members) {
+  std::string text;
+  for (const Member& member : members) {
+    const ModelOptions& options = member.gp->regressor->options();
+    if (!text.empty()) text += fmt::format(", blended {:.0f}% with ", 100 * member.weight);
+    text += is_sparse(options.model)  ? fmt::format("an SVGP on a network {} wide", options.mlp.widths[0])
+            : is_exact(options.model) ? "an exact GP"
+                                      : "a local GP";
+    if (member.scale) text += " with a local scale";
+  }
+  return text;
+}
+
+Model train_constant(const Observations& rows, ModelOptions options) {
+  options.model = ModelKind::gp;
+  options.kernel =
+      constant({.variance = {std::max(1e-290, std::pow(Scaler::of(row_major(rows.y, 1)).scale / 1000, 2))}});
+  options.training = {.epochs = 10};
+  Model::State state = train(rows, options).state();
+  state.summary.choice = "a constant, as no model of the inputs did better on held-out rows";
+  return Model(state);
+}
+
+}  // namespace
+
+Model train_automatically(const Observations& rows, const ModelOptions& given) {
+  require(rows.noise_variances.empty() || rows.noise_variances.size() == rows.y.size(),
+          "there are {} targets, but {} noise variances", rows.y.size(), rows.noise_variances.size());
+  bool cancelled = false;
+  ModelOptions options = given;
+  options.training.progress = [&](const Progress& progress) {
+    cancelled = cancelled || (given.training.progress && !given.training.progress(progress));
+    return !cancelled;
+  };
+  Gp gp({rows, Random(options.seed, Random::Purpose::initialisation).permutation(rows.x.rows)}, options);
+  if (auto robust = cancelled ? std::nullopt : without_outliers(gp, options)) gp = std::move(*robust);
+  const Index held = std::min<Index>(gp.rows.size() / 8, 2000);
+  std::optional<Blend> blend = held >= 200 && !cancelled ? best_blend(gp, held, options) : std::nullopt;
+  if (!blend && !cancelled && !given.kernel && given.parameters.empty() && !finds_signal(gp, options))
+    return train_constant(gp.rows.all(), options);
+
+  Model::State state;
+  gp.member.weight = blend ? 1 - blend->network.weight : 1;
+  if (gp.member.weight > 0)
+    finish(state.members.emplace_back(gp.member), gp.judged(), cancelled ? Prediction() : gp.left_out, held,
+           options);
+  if (blend)
+    finish(state.members.emplace_back(blend->network), gp.judged(),
+           blend->network.predict(gp.judged().x, options.threads), held, options);
+  state.summary = state.members[0].gp->summary;
+  state.summary.rows = gp.rows.size();
+  state.summary.choice = describe(state.members);
+  if (gp.rows.size() < rows.x.rows)
+    state.summary.choice += fmt::format(", leaving out {} gross outliers", rows.x.rows - gp.rows.size());
+  if (cancelled) state.summary.training.stop_reason = StopReason::cancelled;
+  return Model(state);
+}
+
+}  // namespace tapegp

@@ -1,0 +1,95 @@
+// An exact GP for each query, on its nearest rows. A chunk's queries are one batch.
+#include <algorithm>
+
+#include <tapegp/engine/require.hpp>
+#include <tapegp/models/conditioned.hpp>
+#include <tapegp/models/neighbourhood.hpp>
+
+namespace tapegp {
+namespace {
+
+class LocalPosterior final : public Conditioned {
+ public:
+  LocalPosterior(std::shared_ptr<const Regressor> trained, ModelSummary known, int threads)
+      : Conditioned(std::move(trained), std::move(known), threads) {
+    const Rows rows = regressor->training_rows(conditioning_);
+    z_ = rows.z.value();
+    y_ = rows.y.value();
+    if (rows.known_noise) known_noise_ = rows.known_noise.value();
+    summary.rows = z_.rows();
+    summary.neighbours = std::min(regressor->options().local.neighbours, z_.rows());
+    Tape scratch = open_tape(threads);
+    metric_ = kernel_metric(regressor->prior(), scratch.constant(z_), summary.neighbours);
+    index_ = std::make_unique<NeighbourIndex>(weighted_points(scratch.constant(z_), metric_), z_.cols());
+    numbers_per_query_ += summary.neighbours * (summary.neighbours + 4 * z_.cols());
+    summarise();
+  }
+
+  [[nodiscard]] Prediction leave_out_last(Index rows, int threads) const override {
+    require(z_.rows() > 1, "leave-one-out prediction needs at least 2 rows");
+    Prediction out = sized_prediction(rows);
+    for_each_chunk(rows, threads, 1, [&](Tape& tape, Index first, Index count) {
+      const Index row = z_.rows() - rows + first;
+      const Var z = tape.constant(z_.row_range(row, count));
+      report(from_neighbours(z, row),
+             known_noise_ ? noise(z) + tape.constant(known_noise_.row_range(row, count)) : noise(z), first,
+             out);
+    });
+    return out;
+  }
+
+ private:
+  [[nodiscard]] Moments moments(Var z) const override { return from_neighbours(z, {}); }
+
+  /// If the queries are training rows, from `first_row` on, each is left out of its own neighbours.
+  [[nodiscard]] Moments from_neighbours(Var z, std::optional<Index> first_row) const {
+    Tape& tape = z.tape();
+    const Index count = z.rows();
+    if (count == 0) return {tape.constant(0, {0}), tape.constant(0, {0})};
+    const Index each = std::min(summary.neighbours, z_.rows() - (first_row ? 1 : 0));
+    const std::vector<double> points = weighted_points(z, metric_);
+    std::vector<Index> all;
+    std::vector<Index> found(each + (first_row ? 1 : 0));
+    for (Index i = 0; i < count; ++i) {
+      index_->find_nearest(&points[i * z.cols()], found);
+      if (first_row)
+        std::iter_swap(std::find(found.begin(), found.end() - 1, *first_row + i), found.end() - 1);
+      all.insert(all.end(), found.begin(), found.begin() + each);
+    }
+    const RowIndices nearest = row_indices(tape.arena(), all, count);
+
+    const Tensor rows = z.value();
+    const Tensor one_in_each_matrix(rows.data(), rows.dtype(), {1, rows.cols(), count},
+                                    {1, rows.strides().col, rows.strides().row});
+    Tape batch(regressor->parameters(), tape.backend(), Tape::Mode::prediction);
+    for (double jitter = summary.jitter;; jitter = raised_jitter(jitter, tape.dtype())) {
+      batch.restart();
+      const auto take = [&](const Tensor& column) {
+        return column ? gather(batch.constant(column), nearest) : Var();
+      };
+      const auto neighbours = [&] { return Rows{take(z_), take(y_), take(known_noise_)}; };
+      const Posterior given = regressor->inference().posterior(regressor->prior(), batch, neighbours, jitter);
+      const Moments f = marginals(regressor->prior(), given, batch.constant(one_in_each_matrix));
+      if (batch.failed()) continue;
+      const auto as_column = [&](Var values) {
+        const Tensor t = values.value();
+        return tape.constant(tape.map({count}, Formula::copy,
+                                      {Tensor(t.data(), t.dtype(), {count}, {t.strides().batch, 0, 0})}));
+      };
+      return {as_column(f.mean), as_column(f.variance)};
+    }
+  }
+
+  Tensor z_, y_, known_noise_;
+  std::vector<double> metric_;
+  std::unique_ptr<NeighbourIndex> index_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Conditioned> local_posterior(std::shared_ptr<const Regressor> trained,
+                                                   ModelSummary known, int threads) {
+  return std::make_shared<LocalPosterior>(std::move(trained), std::move(known), threads);
+}
+
+}  // namespace tapegp

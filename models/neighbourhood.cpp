@@ -1,0 +1,133 @@
+#include <nanoflann.hpp>
+
+#include <algorithm>
+#include <numeric>
+
+#include <tapegp/models/neighbourhood.hpp>
+
+namespace tapegp {
+namespace {
+
+/// The prior variance of f(aᵢ) − f(bⱼ), which grows with their distance.
+Var variogram(const Prior& prior, Var a, Var b) {
+  return prior.variance(a) + transpose(prior.variance(b)) - 2 * prior.covariance(a, b);
+}
+
+double median(std::vector<double> values) {
+  const auto middle = values.begin() + std::ssize(values) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
+/// The typical variogram between a point and its `rank`-th neighbour.
+double neighbour_level(const Prior& prior, Var z, Index rank) {
+  constexpr Index probes = 15;
+  std::vector<double> levels;
+  for (Index probe = 0; probe < probes; ++probe) {
+    std::vector<double> values =
+        variogram(prior, z, block(z, (2 * probe + 1) * z.rows() / (2 * probes), 0, 1, z.cols())).read();
+    std::erase_if(
+        values, [](double value) { return !(value > 1e-12); });  // repeated rows have no distance to tell of
+    if (values.empty()) continue;
+    const auto neighbour = values.begin() + std::min(rank, std::ssize(values) - 1);
+    std::ranges::nth_element(values, neighbour);
+    levels.push_back(*neighbour);
+  }
+  return levels.empty() ? 1 : median(levels);
+}
+
+void cut(MatrixView points, std::span<Index> rows, Index blocks, Index size, std::vector<Index>& out) {
+  if (blocks == 1) return void(out.insert(out.end(), rows.begin(), rows.begin() + size));
+  const auto spread = [&](Index j) {
+    double sum = 0;
+    double squares = 0;
+    for (const Index row : rows) {
+      const double offset = points(row, j) - points(rows[0], j);
+      sum += offset;
+      squares += offset * offset;
+    }
+    return squares - sum * sum / static_cast<double>(rows.size());
+  };
+  std::vector<double> spreads;
+  for (Index j = 0; j < points.cols; ++j) spreads.push_back(spread(j));
+  const Index widest = std::ranges::max_element(spreads) - spreads.begin();
+  const Index left = std::ssize(rows) * (blocks / 2) / blocks;
+  std::ranges::nth_element(rows, rows.begin() + left, {},
+                           [&](Index row) { return std::pair(points(row, widest), row); });
+  cut(points, rows.first(left), blocks / 2, size, out);
+  cut(points, rows.subspan(left), blocks - blocks / 2, size, out);
+}
+
+}  // namespace
+
+// A column's weight is 1 over how far one must go along it to reach the level of a neighbour.
+std::vector<double> kernel_metric(const Prior& prior, Var z, Index neighbours) {
+  constexpr Index steps = 32;
+  const double level = neighbour_level(prior, z, neighbours);
+  const std::vector<double> points = z.read();
+  std::vector<double> metric;
+  for (Index j = 0; j < z.cols(); ++j) {
+    const double spread = Scaler::of(column_major(points, z.cols()), j).scale;
+    const auto distance = [&](Index step) {
+      return 4 * spread * std::exp2(static_cast<double>(step + 1 - steps) / 2);
+    };
+    Tape tape(z.tape().parameters(), z.tape().backend(), Tape::Mode::prediction);
+    std::vector<double> line(steps * z.cols());
+    for (Index step = 0; step < steps; ++step) line[j * steps + step] = distance(step);
+    const std::vector<double> rise =
+        variogram(prior, tape.constant(column_major(line, z.cols())), tape.constant(0, {1, z.cols()})).read();
+    const Index step =
+        std::find_if(rise.begin(), rise.end() - 1, [&](double value) { return value >= level; }) -
+        rise.begin();
+    metric.push_back(spread > 0 && rise[step] > 0 ? std::sqrt(rise[step] / level) / distance(step) : 0);
+  }
+  return metric;
+}
+
+std::vector<double> weighted_points(Var z, std::span<const double> metric) {
+  std::vector<double> points = transpose(z * z.tape().constant(row_major(metric, z.cols()))).read();
+  for (double& value : points) value = std::isnan(value) ? 0 : std::clamp(value, -Scaler::far, Scaler::far);
+  return points;
+}
+
+std::vector<Index> compact_blocks(MatrixView points, Index blocks) {
+  std::vector<Index> rows(points.rows);
+  std::iota(rows.begin(), rows.end(), 0);
+  std::vector<Index> out;
+  cut(points, rows, blocks, points.rows / blocks, out);
+  return out;
+}
+
+struct NeighbourIndex::Tree {
+  // NOLINTBEGIN(readability-convert-member-functions-to-static): nanoflann's interface
+  struct Points {
+    std::vector<double> values;
+    Index columns;
+
+    [[nodiscard]] std::size_t kdtree_get_point_count() const { return values.size() / columns; }
+    [[nodiscard]] double kdtree_get_pt(std::size_t row, std::size_t column) const {
+      return values[row * columns + column];
+    }
+    bool kdtree_get_bbox(auto& /*box*/) const { return false; }
+  };
+  // NOLINTEND(readability-convert-member-functions-to-static)
+
+  Tree(std::vector<double> values, Index columns)
+      : points{std::move(values), columns}, index(static_cast<int>(columns), points, {24}) {}
+
+  Points points;
+  nanoflann::KDTreeSingleIndexAdaptor<nanoflann::L2_Adaptor<double, Points>, Points> index;
+};
+
+NeighbourIndex::NeighbourIndex(std::vector<double> points, Index columns)
+    : tree_(std::make_unique<Tree>(std::move(points), columns)) {}
+NeighbourIndex::~NeighbourIndex() = default;
+
+void NeighbourIndex::find_nearest(const double* point, std::span<Index> rows) const {
+  std::vector<std::uint32_t> found(rows.size());
+  std::vector<double> distances(rows.size());
+  (void)tree_->index.knnSearch(point, rows.size(), found.data(), distances.data());
+  std::ranges::copy(found, rows.begin());
+}
+
+}  // namespace tapegp

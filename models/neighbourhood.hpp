@@ -1,0 +1,36 @@
+// Internal: which rows are near each other, as a kernel sees it.
+#pragma once
+
+#include <memory>
+
+#include <tapegp/models/gp.hpp>
+
+namespace tapegp {
+
+/// A weight for each column, under which straight-line distance ranks points much as the kernel does, out to
+/// about a point's `neighbours`-th neighbour. It asks only for covariances, so any kernel will do.
+std::vector<double> kernel_metric(const Prior& prior, Var z, Index neighbours);
+
+/// The points, weighted, row after row.
+std::vector<double> weighted_points(Var z, std::span<const double> metric);
+
+/// Cuts the points into `blocks` compact blocks of equal size, as a k-d tree does, and lists their rows block
+/// after block. Up to `blocks` − 1 rows are left over.
+std::vector<Index> compact_blocks(MatrixView points, Index blocks);
+
+class NeighbourIndex {
+ public:
+  NeighbourIndex(std::vector<double> points, Index columns);
+  NeighbourIndex(const NeighbourIndex&) = delete;
+  NeighbourIndex& operator=(const NeighbourIndex&) = delete;
+  ~NeighbourIndex();
+
+  /// Fills `rows`, nearest first.
+  void find_nearest(const double* point, std::span<Index> rows) const;
+
+ private:
+  struct Tree;
+  std::unique_ptr<Tree> tree_;
+};
+
+}  // namespace tapegp

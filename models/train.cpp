@@ -1,0 +1,138 @@
+// From rows and options to a trained model.
+#include <algorithm>
+
+#include <tapegp/engine/require.hpp>
+#include <tapegp/models/conditioned.hpp>
+#include <tapegp/models/neighbourhood.hpp>
+
+namespace tapegp {
+namespace {
+
+/// How many blocks the rows are cut into for training; 1 if they are not.
+Index blocks_for(Index rows, const ModelOptions& options) {
+  const Index size = options.local.block_size.value_or(options.model == ModelKind::local_gp ? 256 : 0);
+  return size == 0 ? 1 : ceil_div(rows, size);
+}
+
+/// Fills in what the options leave to the model.
+TrainingOptions training_for(Index rows, const ModelOptions& options) {
+  TrainingOptions training = options.training;
+  const bool plain = !is_neural(options.model) && !is_sparse(options.model);
+  // A step of an exact GP costs rows³, and on large sets many small steps learn more than a few whole ones.
+  // L-BFGS needs fewer whole steps than Adam, so pays for longer.
+  const Index most_rows_at_once = plain ? 4096 : options.model == ModelKind::ne_gp ? 1024 : 0;
+  const bool whole =
+      training.method == Method::lbfgs || rows <= most_rows_at_once || blocks_for(rows, options) > 1;
+  const Index batch = rows_per_step(rows, training.batch_size.value_or(whole ? 0 : 256));
+  const Method usual = plain && batch == rows             ? Method::lbfgs
+                       : options.model == ModelKind::svgp ? Method::natural
+                                                          : Method::adam;
+  training.batch_size = batch;
+  training.method = training.method.value_or(usual);
+  return training;
+}
+
+/// Some blocks of rows that lie close together under the present parameters.
+RowIndices choose_blocks(const Regressor& regressor, Index blocks, Arena& arena, Random& random) {
+  Tape tape(regressor.parameters(), Tape::Mode::prediction);
+  const Var z = regressor.training_rows(tape).z;
+  const Index size = z.rows() / blocks;
+  const std::vector<double> points = weighted_points(z, kernel_metric(regressor.prior(), z, size / 4));
+  const std::vector<Index> all = compact_blocks(row_major(points, z.cols()), blocks);
+  std::vector<Index> order = random.permutation(blocks);
+  order.resize(std::min(blocks, regressor.options().local.blocks));
+  std::vector<Index> rows;
+  for (const Index block : order)
+    rows.insert(rows.end(), all.begin() + block * size, all.begin() + (block + 1) * size);
+  return row_indices(arena, rows, std::ssize(order));
+}
+
+/// The first blocks are cut before the lengthscales are known, so they are cut again after a third of the
+/// epochs.
+TrainingSummary train_on_blocks(Regressor& regressor, Index blocks, const TrainingOptions& training,
+                                std::uint64_t seed) {
+  Arena arena(regressor.parameters().backend());
+  Random random(seed, Random::Purpose::split);
+  TrainingSummary summary;
+  for (const int last_epoch : {training.epochs / 3, training.epochs}) {
+    if (summary.stop_reason == StopReason::cancelled) break;
+    const std::vector<double> earlier = summary.losses;
+    const int done = summary.epochs();
+    TrainingOptions round = training;
+    round.epochs = last_epoch - done;
+    round.batch_size = 0;
+    if (training.progress)
+      round.progress = [&](const Progress& p) {
+        return training.progress({done + p.epoch, training.epochs, p.loss});
+      };
+    const RowIndices rows = choose_blocks(regressor, blocks, arena, random);
+    summary = minimise(regressor.parameters(), regressor.objective(rows), round, seed);
+    summary.losses.insert(summary.losses.begin(), earlier.begin(), earlier.end());
+    summary.batch_size = rows.indices.rows();
+    summary.blocks = rows.indices.batch();
+  }
+  return summary;
+}
+
+}  // namespace
+
+void require_trainable(Index rows, Index columns, const ModelOptions& options) {
+  validate(options.training);
+  if (options.model == ModelKind::automatic) return;  // it chooses what fits
+  const LocalOptions& local = options.local;
+  require<OptionError>(
+      local.neighbours > 0 && local.blocks > 0 && local.block_size.value_or(0) >= 0,
+      "the counts of neighbours and blocks must be at least 1, and the block size at least 0");
+  const bool sparse = is_sparse(options.model);
+  const bool on_blocks = blocks_for(rows, options) > 1;
+  require<OptionError>(!on_blocks || (!sparse && options.training.batch_size.value_or(0) == 0),
+                       "training on blocks is not for the SVGPs, and takes no batch size; leave one out, or "
+                       "make the block size 0");
+  require<OptionError>(sparse || options.training.method != Method::natural,
+                       "natural gradients are for svgp and ne-svgp, not {}", name_of(options.model));
+  require<OptionError>(
+      !is_neural(options.model) || options.training.method != Method::lbfgs || options.mlp.dropout == 0,
+      "L-BFGS would fit one dropout mask alone; make the dropout 0, or use adam");
+  const auto n = static_cast<double>(rows);
+  const auto batch = static_cast<double>(on_blocks ? rows / blocks_for(rows, options)
+                                                   : training_for(rows, options).batch_size.value_or(0));
+  const auto m = static_cast<double>(std::min(rows, options.inducing));
+  const auto features = static_cast<double>(numbers_per_row(columns, options));
+  const double step =
+      sparse ? 26 * m * m + 5 * batch * m
+             : batch * batch * static_cast<double>(std::min(blocks_for(rows, options), local.blocks));
+  const double numbers = n * static_cast<double>(columns + 2) + 2 * batch * features +
+                         std::max(step, is_exact(options.model) ? n * (n + features) : 0);
+  require_memory(open_backend(options.device, options.threads),
+                 numbers * static_cast<double>(size_of(options.dtype)),
+                 fmt::format("{} on {} rows", name_of(options.model), rows),
+                 is_exact(options.model) ? "use auto, local-gp or an SVGP, f32, or fewer rows"
+                                         : "use fewer inducing points, or smaller batches or blocks");
+}
+
+Model train(const Observations& rows, const ModelOptions& options) {
+  require_labelled_rows(rows.x, rows.y, "training");
+  require_trainable(rows.x.rows, rows.x.cols, options);
+  if (options.model == ModelKind::automatic) return train_automatically(rows, options);
+
+  const auto regressor = std::make_shared<Regressor>(rows, options);
+  const TrainingOptions training = training_for(rows.x.rows, options);
+  const Index blocks = blocks_for(rows.x.rows, options);
+  ModelSummary summary{.device = options.device, .rows = rows.x.rows};
+  for (Index j = 0; j < rows.x.cols; ++j) summary.extents.push_back(Extent::of(rows.x, j));
+  summary.training = blocks > 1
+                         ? train_on_blocks(*regressor, blocks, training, options.seed)
+                         : minimise(regressor->parameters(), regressor->objective(), training, options.seed);
+
+  Model::State::Member member{condition(regressor, summary, options.threads)};
+  if (options.noise.local_scale) {
+    // An SVGP has too few parameters to lean much on any one row.
+    const Prediction p = is_sparse(options.model) ? member.gp->predict(rows.x, options.threads)
+                                                  : member.gp->leave_out_last(rows.x.rows, options.threads);
+    member.scale = std::make_shared<LocalScale>(
+        rows.x, rows.y, p.mean, p.sd, LocalScaleOptions{options.device, options.threads, options.seed});
+  }
+  return Model({{member}, member.gp->summary});
+}
+
+}  // namespace tapegp

@@ -1,0 +1,224 @@
+// Blocks, neighbours, uneven noise, full conformal prediction, and the default model that combines them.
+#include <numeric>
+
+#include <tapegp/models/neighbourhood.hpp>
+
+#include "support.hpp"
+
+namespace tapegp::testing {
+namespace {
+
+/// The noise is ten times as large where x₀ > 0.
+Dataset uneven_data(Index rows, std::uint64_t seed = 1) {
+  Dataset data = smooth_data(rows, 1, 0, seed);
+  const Numbers noise = normals(rows, seed + 1000);
+  for (Index i = 0; i < rows; ++i) data.y[i] += (data.inputs[i] > 0 ? 0.5 : 0.05) * noise[i];
+  return data;
+}
+
+IntervalMetrics tested(const CalibratedModel& model, const Dataset& test) {
+  return measure(test.y, model.predict(test.x()), 0.1);
+}
+
+CalibratedModel fit_default(const Dataset& data) { return fit(data.x(), data.y, {.device = device()}); }
+
+TEST_SUITE("local") {
+  TEST_CASE("a local GP with every row for a neighbour is the exact GP") {
+    const Dataset data = smooth_data(30);
+    const Numbers noise(30, 0.01);
+    ModelOptions options = quick(ModelKind::gp);
+    options.kernel = rational_quadratic() * periodic() + linear();
+    options.mean = Mean::linear;
+    const Model exact = train({data.x(), data.y, noise}, options);
+    options.model = ModelKind::local_gp;
+    options.local.neighbours = 99;
+    const Model local = train({data.x(), data.y, noise}, options);
+    const Dataset queries = smooth_data(50, 2, 0, 2);
+    CHECK(error(local.predict(queries.x()).mean, exact.predict(queries.x()).mean) < 1e-9);
+    CHECK(error(local.predict(queries.x()).sd, exact.predict(queries.x()).sd) < 1e-9);
+    CHECK(error(local.leave_one_out().mean, exact.leave_one_out().mean) < 1e-9);
+    CHECK(error(local.leave_one_out().sd, exact.leave_one_out().sd) < 1e-9);
+    CHECK_FAILS(OptionError, "one posterior", local.sample(queries.x()));
+  }
+
+  TEST_CASE("blocks and neighbours follow the learnt lengthscales") {
+    Dataset data = smooth_data(600, 4, 0.01);
+    for (Index i = 0; i < data.rows(); ++i) data.y[i] = std::sin(4 * data.x()(i, 2));
+    ModelOptions options = quick(ModelKind::local_gp);
+    options.local = {.neighbours = 8, .block_size = 50, .blocks = 6};
+    options.training.epochs = 45;
+    const Model model = train(data.x(), data.y, options);
+    CHECK(model.summary().training.blocks == 6);
+    CHECK(model.summary().training.batch_size == 50);
+    CHECK_NEAR(model.predict(row_major(Numbers{3, -3, 0.3, 3}, 4)).mean[0], std::sin(1.2), 0.01);
+  }
+
+  TEST_CASE("blocks are compact, equal and disjoint") {
+    const Numbers points{5, 0, 9, 1, 4, 8, 20};
+    std::vector<Index> rows = compact_blocks(row_major(points, 1), 3);
+    REQUIRE(rows.size() == 6);
+    CHECK(std::ranges::is_permutation(std::span(rows).first(2), std::array{1, 3}));
+    CHECK(std::ranges::is_permutation(std::span(rows).subspan(2, 2), std::array{0, 4}));
+  }
+
+  TEST_CASE("the gradient of the loss on blocks, with a warp, a noise head and a prior") {
+    const Dataset data = smooth_data(12);
+    for (const ModelKind kind : {ModelKind::local_gp, ModelKind::ne_gp}) {
+      ModelOptions options = quick(kind);
+      options.mlp.activation = Activation::silu;
+      options.warp = options.noise.head = true;
+      options.prior_weight = 1;
+      Regressor regressor({data.x(), data.y}, options);
+      regressor.parameters().set(regressor.parameters().find("noise"), Numbers{0.5});
+      Arena arena(backend());
+      const Objective objective = regressor.objective(row_indices(arena, Random(1).permutation(12), 3));
+      CHECK(
+          check_gradient(regressor.parameters(), [&](Tape& tape) { return objective.loss({tape}); }).passed);
+    }
+  }
+
+  TEST_CASE(
+      "a noise head and a local scale each follow uneven noise, and the scale leaves even noise alone") {
+    const Dataset data = uneven_data(300);
+    for (const auto& [kind, noise] : {std::pair<ModelKind, NoiseOptions>(ModelKind::svgp, {.head = true}),
+                                      {ModelKind::ne_svgp, {.head = true}},
+                                      {ModelKind::svgp, {.local_scale = true}},
+                                      {ModelKind::local_gp, {.local_scale = true}}}) {
+      ModelOptions options = quick(kind);
+      options.mlp.dropout = 0;
+      options.noise = noise;
+      options.training = {.epochs = 60, .batch_size = is_sparse(kind) ? 50 : 0};
+      const Numbers sd = train(data.x(), data.y, options).predict(row_major(Numbers{-1, 1}, 1)).sd;
+      CHECK(sd[1] > 3 * sd[0]);
+    }
+    const Dataset even = smooth_data(300);
+    CHECK(error(LocalScale(even.x(), normals(300, 7), Numbers(300), Numbers(300, 1), {device()})
+                    .factors(even.x(), Numbers(300), Numbers(300, 1)),
+                Numbers(300, 1)) < 0.1);
+  }
+
+  TEST_CASE("full conformal intervals end where brute-force refits say") {
+    const Dataset training = uneven_data(80);
+    Dataset held_out = uneven_data(19, 2);
+    held_out.y[3] += 4;
+    held_out.y[4] -= 9;
+    for (const bool scaled : {false, true}) {
+      ModelOptions options = quick(ModelKind::gp);
+      options.noise.local_scale = scaled;
+      const Model model = train(training.x(), training.y, options);
+      options.noise.local_scale = false;
+      const Model unscaled = train(training.x(), training.y, options);
+      const auto accepts = [&](double x, double y, Index rank) {
+        Dataset rows = held_out;
+        rows.append({{x}, {y}, 1});
+        const Prediction p = unscaled.predict(rows.x());
+        const Numbers scaled_sd = model.predict(rows.x()).sd;
+        Numbers clipped;
+        for (Index i = 0; i < 20; ++i) {
+          rows.y[i] = std::lerp(p.mean[i], rows.y[i], p.sd[i] / scaled_sd[i]);
+          clipped.push_back(std::clamp(rows.y[i], p.mean[i] - 5 * p.sd[i], p.mean[i] + 5 * p.sd[i]));
+        }
+        const Prediction left_out = unscaled.with_rows({rows.x(), clipped}).leave_one_out();
+        const auto score = [&](Index i) {
+          return std::abs(rows.y[i] - left_out.mean[80 + i]) / left_out.sd[80 + i];
+        };
+        Index smaller = 0;
+        for (Index i = 0; i < 19; ++i) smaller += score(i) < score(19) ? 1 : 0;
+        return smaller < rank;
+      };
+      CHECK((model.predict(training.x()).sd != unscaled.predict(training.x()).sd) == scaled);
+      const Numbers queries{-4, -0.5, held_out.inputs[0], 1.5};
+      const std::vector<CalibratedPrediction> levels =
+          FullConformal(model, held_out).predict(row_major(queries, 1), Numbers{0.1, 0.5, 0.01});
+      for (const auto& [level, rank] : {std::pair(0, 18), {1, 10}}) {
+        for (std::size_t i = 0; i < queries.size(); ++i) {
+          CHECK(accepts(queries[i], levels[level].lower[i] + 1e-7, rank));
+          CHECK(accepts(queries[i], levels[level].upper[i] - 1e-7, rank));
+          CHECK_FALSE(accepts(queries[i], levels[level].lower[i] - 1e-7, rank));
+          CHECK_FALSE(accepts(queries[i], levels[level].upper[i] + 1e-7, rank));
+        }
+      }
+      CHECK(std::isinf(levels[2].upper[0]));
+    }
+    CHECK_FAILS(OptionError, "needs gp or ne-gp",
+                fit(training.x(), training.y, quick(ModelKind::svgp), {.method = Conformal::full}));
+  }
+}
+
+// These take the same ops through many more steps, so one backend and instruction set is enough.
+TEST_SUITE("default model") {
+  TEST_CASE("over thousands of small, heavy-tailed, unevenly noisy sets, it covers k / (n + 1)") {
+    const char* const asked = std::getenv("TAPEGP_TEST_TRIALS");
+    const int trials = asked == nullptr ? 2000 : std::stoi(asked);
+    Random random(1);
+    const auto draw = [&](Index rows) {
+      Dataset data{.columns = 1};
+      for (Index i = 0; i < rows; ++i) {
+        const double x = data.inputs.emplace_back(random.normal());
+        data.y.push_back(std::sin(2 * x) + (0.02 + 0.2 * std::abs(x + 1)) * random.normal() /
+                                               std::hypot(random.normal(), random.normal()));
+      }
+      return data;
+    };
+    Numbers coverages;
+    std::array<int, 2> methods{};
+    for (int trial = 0; trial < trials; ++trial) {
+      const CalibratedModel model =
+          fit(Split{draw(10 + random.below(40)), draw(14)}, {.training = {.epochs = 15}, .threads = 1});
+      coverages.push_back(tested(model, draw(30)).coverage);
+      ++methods.at(static_cast<std::size_t>(model.method()));
+    }
+    const Scaler spread = Scaler::of(row_major(coverages, 1));
+    MESSAGE("coverage ", spread.centre, " ± ", spread.scale / std::sqrt(trials), "; full conformal in ",
+            methods[1], " of ", trials);
+    CHECK_NEAR(spread.centre, 14.0 / 15, 3 * spread.scale / std::sqrt(trials));
+    CHECK(methods[1] > trials / 2);
+  }
+
+  TEST_CASE("nothing that it learns depends on the calibration targets") {
+    Split split{uneven_data(100), uneven_data(30, 2)};
+    const CalibratedModel first = fit(split);
+    split.calibration.y = normals(30);
+    CHECK(fit(split).model().predict(split.train.x()).sd == first.model().predict(split.train.x()).sd);
+  }
+
+  TEST_CASE("on pure noise it is a constant, and with no noise it is nearly exact") {
+    Dataset noise = smooth_data(120, 20);
+    noise.y = normals(120, 5);
+    CHECK(fit_default(noise).model().summary().choice.starts_with("a constant"));
+    CHECK(tested(fit_default(smooth_data(160, 2, 0)), smooth_data(100, 2, 0, 2)).width < 0.01);
+  }
+
+  TEST_CASE("gross outliers do not widen its intervals, wherever they fall") {
+    const Split clean{smooth_data(150), smooth_data(60, 2, 0.1, 2), smooth_data(100, 2, 0.1, 3)};
+    const double usual = tested(fit(clean), clean.test).width;
+    for (const auto part : {&Split::train, &Split::calibration}) {
+      Split spoilt = clean;
+      (spoilt.*part).y[7] = 1e4;
+      (spoilt.*part).inputs[30] = -1e6;
+      CHECK(tested(fit(spoilt), clean.test).width < 1.3 * usual);
+    }
+  }
+
+  TEST_CASE("it blends in a network where that helps, and saves the blend") {
+    Dataset data = smooth_data(1700, 6, 0);
+    for (Index i = 0; i < data.rows(); ++i)
+      data.y[i] = std::sin(std::reduce(&data.inputs[6 * i], &data.inputs[6 * i] + 6));
+    const Model model = train(data.x(), data.y, {.training = {.epochs = 3}});
+    CHECK(model.summary().choice.find("network") != std::string::npos);
+    const TemporaryFile file;
+    save(file.path, model);
+    const MatrixView some = data.x().row_range(0, 10);
+    CHECK(load_model(file.path).predict(some).sd == model.predict(some).sd);
+  }
+
+  TEST_CASE("it stops when told") {
+    const Dataset data = smooth_data(100);
+    CHECK(train(data.x(), data.y, {.training = {.progress = [](const Progress&) { return false; }}})
+              .summary()
+              .training.stop_reason == StopReason::cancelled);
+  }
+}
+
+}  // namespace
+}  // namespace tapegp::testing
