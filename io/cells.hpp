@@ -4,6 +4,7 @@
 #include <fast_float/fast_float.h>
 
 #include <cmath>
+#include <limits>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,16 +16,22 @@ namespace tapegp {
 std::string_view trimmed(std::string_view text);
 std::string lower_case(std::string_view text);
 
-/// A finite number, written with that decimal mark.
-[[gnu::always_inline]] inline std::optional<double> number_in(std::string_view cell, char decimal = '.') {
+/// A finite number, written with that decimal mark, or else NaN. For the inner loop, which an optional slows.
+inline double number_or_nan(std::string_view cell, char decimal) {
   if (cell.size() > 1 && cell[0] == '+' && cell[1] != '-') cell.remove_prefix(1);
   double number = 0;
   const auto [end, error] =
       fast_float::from_chars_advanced(cell.data(), cell.data() + cell.size(), number,
                                       fast_float::parse_options(fast_float::chars_format::general, decimal));
   const bool whole = error == std::errc{} && end == cell.data() + cell.size() && cell.back() != ',';
-  return whole && std::isfinite(number) ? std::optional(number) : std::nullopt;
+  return whole && std::isfinite(number) ? number : std::numeric_limits<double>::quiet_NaN();
 }
+
+inline std::optional<double> number_in(std::string_view cell, char decimal = '.') {
+  const double number = number_or_nan(cell, decimal);
+  return std::isnan(number) ? std::nullopt : std::optional(number);
+}
+
 /// With either mark.
 inline bool is_number(std::string_view cell) { return number_in(cell, '.') || number_in(cell, ','); }
 /// Whether the mark in a number could as well separate thousands, as in 1,234.

@@ -38,7 +38,9 @@ static void fields(Archive& a, TrainingSummary& t) {
   a("method", t.method)("stop_reason", t.stop_reason)("losses", t.losses)("batch_size", t.batch_size)
    ("blocks", t.blocks)("jitter", t.jitter)("replayed", t.replayed)("replay_refusal", t.replay_refusal);
 }
-static void fields(Archive& a, LocalScale::Record& s) { a("features", s.features)("weights", s.weights); }
+static void fields(Archive& a, LocalScale::Record& s) {
+  a("features", s.features)("weights", s.weights)("power", s.power);
+}
 static void fields(Archive& a, MemberRecord& p) {
   a("regressor", p.regressor)("added", p.added)("threads", p.threads)("training", p.training)
    ("scale", p.scale)("weight", p.weight)("sd_weight", p.sd_weight);

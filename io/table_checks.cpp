@@ -27,24 +27,24 @@ Numbers present_values(MatrixView x, Index column) {
 Index isolated_repeats(std::span<const double> values, double sign) {
   constexpr std::size_t watched = 8;  // with fewer distinct values, they are the levels of a design
   Numbers lowest;
-  double highest = sign * values[0];
+  double cutoff = std::numeric_limits<double>::infinity();
   for (const double signed_value : values) {
     const double value = sign * signed_value;
-    highest = std::max(highest, value);
-    if (lowest.size() == watched && value >= lowest.back()) continue;
+    if (value >= cutoff) continue;
     const auto place = std::ranges::lower_bound(lowest, value);
     if (place == lowest.end() || *place != value) lowest.insert(place, value);
     if (lowest.size() > watched) lowest.pop_back();
+    if (lowest.size() == watched) cutoff = lowest.back();
   }
   if (lowest.size() < 3 || lowest[0] == 0) return 0;
   const double gap = lowest[1] - lowest[0];
-  const double range = highest - lowest[1];
+  if (gap <= 0.2 * (lowest.back() - lowest[1])) return 0;
+  const double range = sign * (sign > 0 ? std::ranges::max(values) : std::ranges::min(values)) - lowest[1];
 
   const bool far_off = gap > (lowest.size() == watched ? 1.5 : 10) * range;
   const bool only_negative = sign > 0 && lowest[0] < 0 && lowest[1] >= 0;
-  const bool apart = lowest.size() == watched &&
-                     gap > (only_negative ? 0.2 : 1) * (lowest.back() - lowest[1]) &&
-                     gap > (only_negative ? 0 : 0.5) * range;
+  const bool apart =
+      lowest.size() == watched && (only_negative || (gap > lowest.back() - lowest[1] && gap > range / 2));
   const Index repeats = far_off || apart ? std::ranges::count(values, sign * lowest[0]) : 0;
   return repeats >= 2 && (far_off || (apart && repeats >= 3)) ? repeats : 0;
 }

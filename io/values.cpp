@@ -152,11 +152,15 @@ void ValueReader::require_text(const Column& column) const {
 }
 
 double ValueReader::read(const Records::Row& row, std::size_t position, const Column& column) {
+  const double number = column.kind == ColumnKind::number
+                            ? number_or_nan(file_.block().cell(row, position), decimal_)
+                            : missing_value;
+  if (std::isnan(number)) return read_word(row, position, column);
+  return std::ranges::count(missing_numbers_, number) > 0 ? missing_value : number;
+}
+
+double ValueReader::read_word(const Records::Row& row, std::size_t position, const Column& column) {
   const std::string_view cell = file_.block().cell(row, position);
-  if (column.kind == ColumnKind::number) {
-    if (const auto number = number_in(cell, decimal_))
-      return std::ranges::count(missing_numbers_, *number) > 0 ? missing_value : *number;
-  }
   if (is_missing(cell)) return missing_value;
   if (column.kind == ColumnKind::category) return category(cell, position, column);
   if (column.kind == ColumnKind::time) {

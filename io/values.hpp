@@ -28,6 +28,7 @@ class ValueReader {
   [[nodiscard]] char find_decimal_mark(std::span<const std::size_t> columns) const;
   [[nodiscard]] std::optional<std::string> find_date_format(std::size_t position,
                                                             std::span<const Records::Row> rows) const;
+  double read_word(const Records::Row& row, std::size_t position, const Column& column);
   double category(std::string_view cell, std::size_t position, const Column& column);
 
   const TableFile& file_;

@@ -91,11 +91,14 @@ LocalScale::LocalScale(MatrixView x, std::span<const double> y, std::span<const 
     return progress.epoch < 2 * best_epoch + 10;
   };
   const Index batch = std::clamp<Index>(n / 4, 64, 256);
-  const int epochs = static_cast<int>(std::min<Index>(100, ceil_div(2000 * batch, n)));
+  const int epochs = static_cast<int>(std::min<Index>(250, ceil_div(2000 * batch, n)));
   minimise(
       parameters, {.loss = loss, .rows = n, .replayable = true},
       {.epochs = epochs, .patience = 0, .batch_size = batch, .learning_rate = 0.005, .progress = keep_best},
       options.seed);
+  // Below 1: the estimate is noisy, and intervals that vary less are narrower on average. Less so, the more
+  // it gains.
+  record_.power = std::min(0.8, 0.5 + (1 - best));
   if (varies()) write(backend, parameters_.values(), record_.weights);
 }
 
@@ -105,8 +108,6 @@ std::vector<double> LocalScale::factors(MatrixView x, std::span<const double> me
           "the scale was learnt on {} inputs, but these rows have {}", record_.features.size() - 2, x.cols);
   std::vector<double> out(x.rows, 1);
   if (!varies()) return out;
-  constexpr double power =
-      0.6;  // below 1: the estimate is noisy, and intervals that vary less are narrower on average
   open_backend(device_, threads)
       .for_each_chunk(x.rows, 8 * (3 * x.cols + 80 * folds), 0, [&](Backend& lane, Index first, Index count) {
         const std::vector<double> columns =
@@ -118,7 +119,7 @@ std::vector<double> LocalScale::factors(MatrixView x, std::span<const double> me
         for (Index i = 0; i < count; ++i) {
           double sum = 0;
           for (Index fold = 0; fold < folds; ++fold) sum += each[fold * count + i];
-          out[first + i] = std::exp(power * sum / folds);
+          out[first + i] = std::exp(record_.power * sum / folds);
         }
       });
   return out;

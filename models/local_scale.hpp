@@ -18,6 +18,7 @@ class LocalScale {
   struct Record {
     std::vector<Scaler> features;  ///< of the inputs, the mean and log sd
     std::vector<double> weights;
+    double power = 0;
   };
 
   /// From predictions that did not see their own row's target, such as leave-one-out ones. These must not be
