@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 
 # What every page may take for granted.
-PRELUDE = """#include <iostream>
+PRELUDE = """#include <fstream>
+#include <iostream>
 #include <tapegp/tapegp.hpp>
 using namespace tapegp;
 const Index columns = 2;
@@ -13,9 +14,12 @@ std::vector<double> x, y, queries{1, 2, 3, 4};
 """
 MAIN = """int main() {
   Random random(1);
+  std::ofstream table("houses.csv");
+  table << "size,age,price\\n";
   for (int i = 0; i < 120; ++i) {
     x.insert(x.end(), {6 * random.uniform(), 6 * random.uniform()});
     y.push_back(std::sin(x[2 * i]) + x[2 * i + 1] + 0.1 * random.normal());
+    table << x[2 * i] << ',' << x[2 * i + 1] << ',' << y[i] << std::endl;
   }
 """
 
