@@ -30,7 +30,12 @@ struct Source {
   Table table;
   std::optional<Dataset> calibration, test;
 
-  Source(const std::string& path, const TableOptions& options) : table(read_table(path, options)) {}
+  Source(const std::string& path, const TableOptions& options) : table(read_table(path, options)) {
+    const std::vector<double>& y = table.rows.y;
+    if (std::ranges::count(y, y[0]) == std::ssize(y))
+      throw InputError(fmt::format("{} is {} in every row, so there is nothing to predict",
+                                   table.columns.target.name, y[0]));
+  }
 
   Dataset read_more(const std::string& path, const TableOptions& options) {
     Table more = read_table(path, table.columns, options.file);
@@ -65,6 +70,12 @@ struct Source {
     if (!times.empty()) notes.push_back(fmt::format("Read as time: {}.", fmt::join(times, ", ")));
     append(notes, encoder.describe());
     append(notes, table.notes);
+    if (const Index copies = count_copies(table.rows); copies > 0) {
+      notes.push_back(fmt::format(
+          "Rows that repeat another exactly: {}. {}", copies,
+          calibration ? "Coverage is too high wherever held-out rows repeat training rows."
+                      : "No held-out row has a copy in use, so the coverage is for rows not seen before."));
+    }
     return notes;
   }
 };
@@ -122,13 +133,28 @@ void write_report(const std::string& path, const Study& study, const Source& sou
                         std::move(notes)})});
 }
 
+/// Every row trains or calibrates the saved model, so none can test it.
+void report_second_fit(TrainingArguments arguments, const Source& source, Index training_rows, Notes notes) {
+  notes.emplace_back(
+      "The saved model uses every row. These figures are from a second fit with the same options, which kept "
+      "a fifth of the rows for testing.");
+  arguments.study.seeds = {arguments.model.seed};
+  try {
+    write_report(arguments.report,
+                 run_with_progress(arguments, {arguments.model.model}, source, training_rows), source,
+                 arguments.data, notes);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("--report needs a study of the table: {}", error.what()));
+  }
+}
+
 std::string promise(Index calibration_rows, double alpha) {
   const std::string shortfall = calibration_shortfall(calibration_rows, alpha);
   if (!shortfall.empty())
     return fmt::format("Warning: {}; predict with a higher --alpha, or add rows.", shortfall);
   const Interval likely = likely_coverage(calibration_rows, alpha);
   return fmt::format(
-      "With {} calibration rows, {:g}% intervals cover between {:.1f}% and {:.1f}% of new rows, in 9 fits "
+      "With {} calibration rows, {:g}% intervals cover about {:.1f}% to {:.1f}% of new rows, in 9 fits "
       "out of 10.",
       calibration_rows, 100 * (1 - alpha), 100 * likely.lower, 100 * likely.upper);
 }
@@ -162,14 +188,19 @@ void fit(const FitArguments& arguments) {
   require_writable(arguments.output, {arguments.data, arguments.calibration});
   if (!arguments.report.empty())
     require_writable(arguments.report, {arguments.data, arguments.calibration, arguments.output});
+  if (std::error_code absent; std::filesystem::equivalent(arguments.data, arguments.calibration, absent))
+    throw OptionError(
+        "the calibration rows must not be the training rows; leave --calibration out, and some are held "
+        "back");
   Source source(arguments.data, arguments.table);
   if (!arguments.calibration.empty())
     source.calibration = source.read_more(arguments.calibration, arguments.table);
   const Columns& columns = source.table.columns;
   const Split split = source.for_fit(source.table.rows, arguments.model.seed);
-  Notes notes = source.describe(Encoder::learn(columns, split.train));
+  const Notes notes = source.describe(Encoder::learn(columns, split.train));
   say(notes);
 
+  if (!arguments.report.empty()) report_second_fit(arguments, source, split.train.rows(), notes);
   const TableModel fitted = [&] {
     ProgressBar bar(1);
     bar.start(std::string(name_of(arguments.model.model)));
@@ -205,16 +236,6 @@ void fit(const FitArguments& arguments) {
                                         {"notes", all}};
     fmt::print("{}\n", result.dump(2, ' ', false, nlohmann::json::error_handler_t::replace));
   }
-  if (arguments.report.empty()) return;
-  // Every row has trained or calibrated the saved model, so none can test it.
-  notes.emplace_back(
-      "The saved model uses every row. These figures are from a second fit with the same options, which kept "
-      "a fifth of the rows for testing.");
-  TrainingArguments check = arguments;
-  check.study.seeds = {arguments.model.seed};
-  write_report(arguments.report,
-               run_with_progress(check, {arguments.model.model}, source, split.train.rows()), source,
-               arguments.data, notes);
 }
 
 void predict(const PredictArguments& arguments) {
@@ -224,6 +245,7 @@ void predict(const PredictArguments& arguments) {
   options.predict.threads = arguments.load.threads;
   const PredictFileSummary summary =
       predict_file(model, arguments.data, options, [](std::string_view text) { fmt::print("{}", text); });
+  say(summary.notes);
   if (!summary.warning.empty()) say({fmt::format("Warning: {}.", summary.warning)});
   if (summary.flagged > 0)
     say({fmt::format("Flagged rows: {} of {}. Where a value is new or far, the intervals promise nothing.",

@@ -68,6 +68,12 @@ CalibratedModel fit(const Split& split, const ModelOptions& options, const Calib
   require<OptionError>(calibration.method != Conformal::full || (is_exact(options.model) && normalized),
                        "full conformal prediction needs gp or ne-gp, and the normalized score");
   require_labelled_rows(split.calibration.x(), split.calibration.y, "calibration");
+  if (calibration.method == Conformal::full) {
+    const auto all = static_cast<double>(split.train.rows() + split.calibration.rows());
+    require_memory(open_backend(options.device, options.threads),
+                   3 * all * all * static_cast<double>(size_of(options.dtype)), "full conformal prediction",
+                   "use split conformal");
+  }
   const bool thrifty = options.model == ModelKind::automatic && !calibration.method;
   const Split moved = thrifty ? without_surplus(split, options.seed) : Split();
   const Split& rows = thrifty ? moved : split;

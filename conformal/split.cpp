@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <cmath>
+#include <unordered_map>
 
 #include <tapegp/conformal/split.hpp>
 #include <tapegp/engine/random.hpp>
@@ -7,27 +9,79 @@
 namespace tapegp {
 namespace {
 
-Split deal(const Dataset& rows, Index calibration, Index test, std::uint64_t seed) {
-  const std::vector<Index> shuffled = Random(seed, Random::Purpose::split).permutation(rows.rows());
-  const std::span order(shuffled);
-  return {rows.take(order.subspan(test + calibration)), rows.take(order.subspan(test, calibration)),
-          rows.take(order.first(test))};
+/// For each row, the row that it is a copy of, or else itself. Rows with the same inputs are copies if their
+/// targets all agree too; otherwise they are replicates.
+std::vector<Index> originals_of(const Dataset& rows) {
+  const MatrixView x = rows.x();
+  std::unordered_map<std::string_view, Index> first_with(x.rows);
+  std::vector<Index> originals;
+  std::vector<bool> replicated(x.rows);
+  for (Index i = 0; i < x.rows; ++i) {
+    const std::string_view inputs(reinterpret_cast<const char*>(x.row_range(i, 1).data),
+                                  x.cols * sizeof(double));
+    const Index first = originals.emplace_back(first_with.try_emplace(inputs, i).first->second);
+    if (rows.y[i] != rows.y[first]) replicated[first] = true;
+  }
+  // If there are only a few kinds of row, new rows will be copies too.
+  const bool copies_are_usual = 8 * std::ssize(first_with) < x.rows;
+  for (Index i = 0; i < x.rows; ++i) {
+    if (copies_are_usual || replicated[originals[i]]) originals[i] = i;
+  }
+  return originals;
 }
+
+/// Holds rows out at random. A held-out row with a copy elsewhere would be far easier than a new one, so rows
+/// with no copy go first, and the copies of any others are dropped.
+class Deck {
+ public:
+  Deck(const Dataset& rows, std::uint64_t seed)
+      : rows_(rows),
+        originals_(originals_of(rows)),
+        shuffled_(Random(seed, Random::Purpose::split).permutation(rows.rows())) {
+    std::vector<Index> counts(rows.rows());
+    for (const Index original : originals_) ++counts[original];
+    std::ranges::copy_if(shuffled_, std::back_inserter(distinct_),
+                         [&](Index row) { return counts[row] > 0; });
+    std::ranges::stable_partition(distinct_, [&](Index row) { return counts[row] == 1; });
+  }
+
+  [[nodiscard]] Index size() const { return std::ssize(distinct_); }
+
+  [[nodiscard]] Split deal(Index calibration, Index test) const {
+    const std::span held = std::span(distinct_).first(calibration + test);
+    std::vector<bool> is_held(shuffled_.size());
+    for (const Index row : held) is_held[row] = true;
+    std::vector<Index> training = shuffled_;
+    std::erase_if(training, [&](Index row) { return is_held[originals_[row]]; });
+    return {rows_.take(training), rows_.take(held.last(calibration)), rows_.take(held.first(test))};
+  }
+
+ private:
+  const Dataset& rows_;
+  std::vector<Index> originals_, shuffled_, distinct_;
+};
 
 }  // namespace
 
+Index count_copies(const Dataset& rows) { return rows.rows() - Deck(rows, 0).size(); }
+
 Split split_rows(const Dataset& rows, std::uint64_t seed) {
-  require(rows.rows() >= 3, "too few rows: {} cannot be split in three", rows.rows());
-  return deal(rows, ceil_div(rows.rows(), 5), ceil_div(rows.rows(), 5), seed);
+  const Deck deck(rows, seed);
+  require(deck.size() >= 3, "too few distinct rows: {} cannot be split in three", deck.size());
+  return deck.deal(ceil_div(deck.size(), 5), ceil_div(deck.size(), 5));
 }
 
 Split hold_out(const Dataset& rows, double share, std::uint64_t seed) {
   require<OptionError>(share > 0 && share < 1, "the calibration share is {}; it must lie between 0 and 1",
                        share);
-  const auto held = static_cast<Index>(std::ceil(share * static_cast<double>(rows.rows())));
-  require(rows.rows() - held >= 2, "{} rows are too few: {} would calibrate, and training needs at least 2",
-          rows.rows(), held);
-  return deal(rows, held, 0, seed);
+  constexpr Index enough_for_90_percent = 9;
+  const Deck deck(rows, seed);
+  const Index least = deck.size() >= 2 * enough_for_90_percent ? enough_for_90_percent : 1;
+  const Index held = std::max(least, static_cast<Index>(std::ceil(share * static_cast<double>(deck.size()))));
+  require(deck.size() - held >= 2,
+          "{} distinct rows are too few: {} would calibrate, and training needs at least 2", deck.size(),
+          held);
+  return deck.deal(held, 0);
 }
 
 }  // namespace tapegp

@@ -10,9 +10,13 @@ struct Split {
   Dataset test;
 };
 
-/// A random 60/20/20 split.
+/// How many rows repeat another exactly. Neither split below holds out a row and also keeps a copy of it.
+Index count_copies(const Dataset& rows);
+
+/// A random 60/20/20 split of the distinct rows.
 Split split_rows(const Dataset& rows, std::uint64_t seed);
-/// A random share of the rows for calibration, and the rest for training.
+/// A random share of the distinct rows for calibration, but 9 if that is more and leaves as many for
+/// training.
 Split hold_out(const Dataset& rows, double share, std::uint64_t seed);
 
 }  // namespace tapegp

@@ -104,8 +104,7 @@ std::string Encoder::flags(MatrixView rows, Index row) const {
 std::vector<std::string> Encoder::describe() const {
   std::vector<std::string> categories, gaps, lines;
   for (const Input& input : inputs) {
-    const std::string rare =
-        input.rare.empty() ? "" : fmt::format(", and {} rare ones as one", input.rare.size());
+    const std::string rare = input.rare.empty() ? "" : fmt::format(" common, {} rare", input.rare.size());
     if (input.is_category)
       categories.push_back(fmt::format("{} ({}{})", input.name, input.levels.size(), rare));
     if (input.marks_missing) gaps.push_back(input.name);

@@ -55,7 +55,8 @@ static void fields(Archive& a, Column& c) {
    ("categories", c.categories);
 }
 static void fields(Archive& a, Columns& c) {
-  a("inputs", c.inputs)("target", c.target)("missing", c.missing)("unnamed", c.unnamed);
+  a("inputs", c.inputs)("target", c.target)("missing", c.missing)("unnamed", c.unnamed)
+   ("decimal_comma", c.decimal_comma);
 }
 static void fields(Archive& a, Encoder::Input& i) {
   a("name", i.name)("is_category", i.is_category)("fill", i.fill)("marks_missing", i.marks_missing)
@@ -92,14 +93,17 @@ void save(const std::string& path, Contents contents) {
 }
 
 template <class Make>
-auto load(const std::string& path, const Make& make) try {
+auto load(const std::string& path, const LoadOptions& options, const Make& make) try {
+  open_backend(options.device, options.threads);  // from here on, any fault is the file's
   Contents contents;
   Container container = read_container(path);
   try {
     contents.exchange({container, Archive::Direction::load});
     container = {};
     return make(contents);
-  } catch (const InputError& error) {
+  } catch (const DeviceError&) {
+    throw;
+  } catch (const Error& error) {
     throw InputError(fmt::format("{} cannot be loaded: {}", path, error.what()));
   }
 } catch (const nlohmann::json::exception& error) {
@@ -142,15 +146,15 @@ void save(const std::string& path, const TableModel& model) {
 }
 
 Model load_model(const std::string& path, const LoadOptions& options) {
-  return load(path, [&](Contents& contents) { return Model(contents.model, options); });
+  return load(path, options, [&](Contents& contents) { return Model(contents.model, options); });
 }
 
 CalibratedModel load_calibrated_model(const std::string& path, const LoadOptions& options) {
-  return load(path, [&](Contents& contents) { return calibrated(contents, options); });
+  return load(path, options, [&](Contents& contents) { return calibrated(contents, options); });
 }
 
 TableModel load_table_model(const std::string& path, const LoadOptions& options) {
-  return load(path, [&](Contents& contents) {
+  return load(path, options, [&](Contents& contents) {
     CalibratedModel model = calibrated(contents, options);
     const ModelSummary& summary = model.model().summary();
     Encoder encoder{std::move(contents.encoder)};

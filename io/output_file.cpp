@@ -39,6 +39,9 @@ void require_writable(const std::string& path, std::initializer_list<std::string
         !same, "{} is also used for something else, and would be overwritten; choose another name", path);
   }
   const bool exists = fs::exists(target, absent);
+  const fs::path type = target.extension();
+  require<OptionError>(!exists || (type != ".csv" && type != ".tsv" && type != ".xlsx"),
+                       "{} is a table, and would be overwritten; choose another name", path);
   require<Error>(!exists || fs::is_regular_file(target, absent),
                  "{} cannot be written: it is not an ordinary file", path);
   check(access(target.parent_path().c_str(), W_OK) == 0 && (!exists || access(target.c_str(), W_OK) == 0),

@@ -38,7 +38,7 @@ PredictFileSummary predict_file(const TableModel& model, const std::string& path
   require_alpha(options.predict.alpha);
   PredictFileSummary summary;
   std::string text = header(options.keep);  // held back until the first rows have read well
-  stream_table(path, model.columns, options.file, options.keep, [&](const QueryBlock& block) {
+  summary.notes = stream_table(path, model.columns, options.file, options.keep, [&](const QueryBlock& block) {
     const TablePrediction p = model.predict(block.rows, options.predict);
     auto kept = block.kept.begin();
     for (Index i = 0; i < block.rows.rows(); ++i) {

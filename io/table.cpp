@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
+#include <numeric>
 #include <set>
 #include <utility>
 
@@ -59,31 +61,51 @@ Positions joined(Positions positions, std::optional<std::size_t> last) {
   return positions;
 }
 
-/// A spreadsheet's last row may sum up the others, under a label that no other row has.
+/// Near its end a spreadsheet may sum up the other rows, under a label that none of them has.
 void refuse_total_row(const TableFile& file) {
+  constexpr std::array<std::string_view, 6> labels{"total", "totals", "grand total",
+                                                   "sum",   "mean",   "average"};
   const Records& block = file.block();
-  const auto label = [&](const Records::Row& row) { return lower_case(block.cell(row, 0)); };
-  const std::string last = label(block.rows.back());
-  const bool is_total = last == "total" || last == "totals" || last == "grand total" || last == "sum" ||
-                        last == "mean" || last == "average";
-  if (is_total && std::ranges::count(block.rows, last, label) == 1)
-    file.fail(block.rows.back(), 0, "seems to sum up the other rows; remove that line");
+  for (const Records::Row& row : std::span(block.rows).last(std::min<std::size_t>(3, block.rows.size()))) {
+    for (std::size_t j = 0; j < std::min(row.cells, file.layout().names.size()); ++j) {
+      const auto label = [&](const Records::Row& any) { return lower_case(block.cell(any, j)); };
+      if (std::ranges::count(labels, label(row)) == 0 ||
+          std::ranges::count(block.rows, label(row), label) > 1)
+        continue;
+      file.fail(row, j, "seems to sum up the other rows; remove that line");
+    }
+  }
 }
 
 void finish(Table& table, const TableFile& file, Index without_target) {
-  require(table.rows.rows() > 0, "{} has no rows {}", file.name(),
+  const std::vector<double>& y = table.rows.y;
+  require(!y.empty(), "{} has no rows {}", file.name(),
           without_target > 0 ? fmt::format("with a value of '{}'", table.columns.target.name) : "of data");
-  if (file.comment_lines() > 0)
-    table.notes.push_back(
-        fmt::format("Lines skipped within the table, as comments: {}.", file.comment_lines()));
+  const bool largest = std::all_of(y.begin(), y.end() - 1,
+                                   [&](double value) { return 2 * std::abs(value) < std::abs(y.back()); });
+  require(y.size() < 5 || !largest ||
+              std::abs(std::reduce(y.begin(), y.end() - 1) - y.back()) > 1e-3 * std::abs(y.back()),
+          "{}: the last target, {}, is the sum of the others; remove that row of totals", file.name(),
+          y.back());
+  for (std::string& note : file.skipped_lines()) table.notes.push_back(std::move(note));
   if (without_target > 0)
-    table.notes.push_back(
-        fmt::format("Rows of {} left out for having no target: {}.", file.name(), without_target));
+    table.notes.push_back(fmt::format("Rows left out for having no target: {}.", without_target));
+}
+
+/// Where the training file had no header, this one is taken to have none.
+FileOptions like_training(FileOptions options, const Columns& columns) {
+  if (columns.unnamed > 0 && !options.header) options.header = false;
+  return options;
 }
 
 /// Where known columns are in another file.
 struct Match {
-  Match(const TableFile& file, const Columns& columns) {
+  Match(const TableFile& file, const Columns& columns, const FileOptions& options) {
+    const Layout& layout = file.layout();
+    require(!columns.decimal_comma || columns.inputs.size() > 1 || layout.has_header ||
+                layout.separator != ',' || layout.cells != 2 || options.separator != 0,
+            "{} could be two columns, or one with decimal commas; give --separator , or --separator ';'",
+            file.name());
     if (columns.unnamed > 0 && !file.layout().has_header) {
       by_position(file, columns);
       return;
@@ -97,11 +119,8 @@ struct Match {
       found ? inputs.push_back(*found) : absent.push_back(column.name);
     }
     if (!absent.empty()) {
-      throw InputError(fmt::format(
-          "{} has no column '{}'; its columns are {}{}", file.name(), fmt::join(absent, "', '"),
-          file.listed_names(),
-          columns.unnamed > 0 ? "; the training file had no header, so give --skip 1 to go by position"
-                              : ""));
+      throw InputError(fmt::format("{} has no column '{}'; its columns are {}", file.name(),
+                                   fmt::join(absent, "', '"), file.listed_names()));
     }
     target = file.named(columns.target.name);
     if (target && std::ranges::count(inputs, *target) > 0)
@@ -128,7 +147,7 @@ void stream(TableFile& file, const Match& match, const Columns& columns, const F
             std::span<const std::string> keep, const std::function<void(const QueryBlock&)>& use) {
   std::vector<std::string> missing = columns.missing;
   missing.insert(missing.end(), options.missing.begin(), options.missing.end());
-  ValueReader reader(file, joined(match.inputs, match.target), options, missing);
+  ValueReader reader(file, joined(match.inputs, match.target), options, missing, columns.decimal_comma);
   Positions kept;
   for (const std::string& column : keep) kept.push_back(file.find(column));
   for (; !file.block().rows.empty(); file.next_block()) {
@@ -160,6 +179,7 @@ Table read_table(const std::string& path, const TableOptions& options) {
   const std::set<std::size_t> text = find_all(file, options.text);
   ValueReader reader(file, joined(choice.inputs, choice.target), options.file, options.file.missing);
   Columns& columns = table.columns;
+  columns.decimal_comma = reader.decimal_comma();
   for (const std::size_t j : choice.inputs) columns.inputs.push_back(reader.identify(j, text.contains(j)));
   columns.target = reader.identify(choice.target, text.contains(choice.target));
   for (const Records::Row& row : file.block().rows) {
@@ -196,25 +216,32 @@ Table read_table(const std::string& path, const TableOptions& options) {
 }
 
 Table read_table(const std::string& path, const Columns& columns, const FileOptions& options) {
-  TableFile file(path, options);
-  const Match match(file, columns);
+  TableFile file(path, like_training(options, columns));
+  const Match match(file, columns, options);
   require(match.target.has_value(), "{} has no column '{}', the target", file.name(), columns.target.name);
   Table table{columns, {.columns = std::ssize(columns.inputs)}};
   Index without_target = 0;
   stream(file, match, columns, options, {}, [&](const QueryBlock& block) {
+    refuse_total_row(file);
     std::vector<Index> labelled;
     for (Index i = 0; i < block.rows.rows(); ++i)
       std::isnan(block.rows.y[i]) ? void(++without_target) : labelled.push_back(i);
     table.rows.append(block.rows.take(labelled));
   });
   finish(table, file, without_target);
+  for (std::string& note : table.notes)
+    note.insert(0, std::filesystem::path(path).filename().string() + ": ");
   return table;
 }
 
-void stream_table(const std::string& path, const Columns& columns, const FileOptions& options,
-                  std::span<const std::string> keep, const std::function<void(const QueryBlock&)>& use) {
-  TableFile file(path, options);
-  stream(file, Match(file, columns), columns, options, keep, use);
+std::vector<std::string> stream_table(const std::string& path, const Columns& columns,
+                                      const FileOptions& options, std::span<const std::string> keep,
+                                      const std::function<void(const QueryBlock&)>& use) {
+  TableFile file(path, like_training(options, columns));
+  stream(file, Match(file, columns, options), columns, options, keep, use);
+  std::vector<std::string> notes = file.layout().notes;
+  for (std::string& note : file.skipped_lines()) notes.push_back(std::move(note));
+  return notes;
 }
 
 }  // namespace tapegp

@@ -49,6 +49,8 @@ struct Columns {
   std::vector<std::string> missing;
   Index unnamed = 0;  ///< if the file had no header, how many columns it had
 
+  bool decimal_comma = false;
+
   [[nodiscard]] std::vector<std::string> input_names() const;
 };
 
@@ -72,8 +74,10 @@ struct QueryBlock {
   std::vector<std::string> kept;  ///< the cells of the kept columns, row after row
 };
 
-/// Hands over every row of a file, a block at a time. The target's column may be absent.
-void stream_table(const std::string& path, const Columns& columns, const FileOptions& options,
-                  std::span<const std::string> keep, const std::function<void(const QueryBlock&)>& use);
+/// Hands over every row of a file, a block at a time. The target's column may be absent. Returns notes on
+/// lines that were not rows.
+std::vector<std::string> stream_table(const std::string& path, const Columns& columns,
+                                      const FileOptions& options, std::span<const std::string> keep,
+                                      const std::function<void(const QueryBlock&)>& use);
 
 }  // namespace tapegp

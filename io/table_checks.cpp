@@ -132,6 +132,8 @@ void inspect(Table& table, std::span<const double> real, const std::string& file
     require_no_hidden_gap(values, column, real, file);
     if (order.empty() && is_in_time_order(column, values))
       order = fmt::format("The rows are in time order, by {}", column.name);
+    if (column.date_format.find("%y") != std::string::npos)
+      table.notes.push_back(fmt::format("The two-digit years of {} are read as 1969 to 2068.", column.name));
     if (column.kind == ColumnKind::number && counts_rows(std::move(values))) {
       table.notes.push_back(fmt::format(
           "{} counts the rows. If it is only an index, leave it out with --ignore.", column.name));

@@ -1,6 +1,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <utility>
 
 #include <tapegp/engine/require.hpp>
 #include <tapegp/io/cells.hpp>
@@ -47,8 +48,9 @@ void TableFile::next_block() {
   block_.clear();
   for (std::size_t row_bytes = 0;
        splitter.open_row() != 0 || (block_.rows.size() < rows && block_.bytes() < bytes);) {
-    const Line line = next_line();
+    Line line = next_line();
     const Index open = splitter.open_row();
+    if (open == 0 && layout_.cells == 1 && line.text == "\"\"\n") line.text = "NA\n";  // as pandas writes it
     row_bytes = line.text.size() + (open == 0 ? 0 : row_bytes);
     require(open == 0 || (!line.text.empty() && row_bytes <= longest_row),
             "{}, line {}: a quote is opened and never closed", name(), open);
@@ -61,23 +63,33 @@ void TableFile::next_block() {
         continue;
       }
     }
+    const std::size_t before = block_.rows.size();
     require(splitter.add(line),
             "{}, line {}: a quote is out of place; a cell with a quote in it must be quoted, and that quote "
             "doubled",
             name(), open == 0 ? line.number : open);
+    if (block_.rows.size() > before) blank_lines_ += std::exchange(blanks_since_row_, 0);
+    if (block_.rows.size() == before && splitter.open_row() == 0) ++blanks_since_row_;
   }
   for (const Records::Row& row : block_.rows) check_length(row);
+}
+
+std::vector<std::string> TableFile::skipped_lines() const {
+  if (comment_lines_ + blank_lines_ == 0) return {};
+  return {
+      fmt::format("Lines skipped within the table: {} blank, {} of comment.", blank_lines_, comment_lines_)};
 }
 
 void TableFile::check_length(const Records::Row& row) const {
   // Extra cells may be empty, but only as in the other rows: a stray separator would have moved the rest.
   bool fits = row.cells >= needed_cells_ && row.cells <= std::max(layout_.cells, layout_.names.size());
   for (std::size_t j = layout_.names.size(); j < row.cells; ++j) fits = fits && block_.cell(row, j).empty();
-  require(fits,
-          "{}, line {}: there are {} cells, where {} were expected, with '{}' as the separator; correct or "
-          "remove the line, or give the right --separator",
-          name(), row.line, row.cells, needed_cells_,
-          layout_.separator == '\t' ? "tab" : std::string(1, layout_.separator));
+  require(
+      fits,
+      "{}, line {}: the count of cells is {}, where {} were expected, with '{}' as the separator; correct or "
+      "remove the line, or give the right --separator",
+      name(), row.line, row.cells, needed_cells_,
+      layout_.separator == '\t' ? "tab" : std::string(1, layout_.separator));
 }
 
 std::optional<std::size_t> TableFile::named(std::string_view name) const {
@@ -85,8 +97,8 @@ std::optional<std::size_t> TableFile::named(std::string_view name) const {
   const auto exact = [&](const auto& entry) { return layout_.names[entry.second] == name; };
   if (first == end) return {};
   if (std::next(first) == end) return first->second;
-  require(std::count_if(first, end, exact) == 1,
-          "{} has two columns named '{}'; rename one, or give its number to --ignore", this->name(), name);
+  require(std::count_if(first, end, exact) == 1, "{} has two columns named '{}'; rename one", this->name(),
+          name);
   return std::find_if(first, end, exact)->second;
 }
 

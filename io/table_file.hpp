@@ -18,7 +18,8 @@ class TableFile {
   /// It has no rows at the end of the file.
   [[nodiscard]] const Records& block() const { return block_; }
   void next_block();
-  [[nodiscard]] Index comment_lines() const { return comment_lines_; }
+  /// A note, if there have been any among the rows.
+  [[nodiscard]] std::vector<std::string> skipped_lines() const;
 
   /// The column of that name, in any letter case if that is unambiguous.
   [[nodiscard]] std::optional<std::size_t> named(std::string_view name) const;
@@ -41,6 +42,8 @@ class TableFile {
   Records block_;
   std::optional<Splitter> splitter_;
   Index comment_lines_ = 0;
+  Index blank_lines_ = 0;
+  Index blanks_since_row_ = 0;
 };
 
 }  // namespace tapegp

@@ -23,7 +23,7 @@ std::string category_key(std::string_view cell) {
 }  // namespace
 
 ValueReader::ValueReader(const TableFile& file, std::span<const std::size_t> columns,
-                         const FileOptions& options, std::span<const std::string> missing)
+                         const FileOptions& options, std::span<const std::string> missing, bool comma_before)
     : file_(file), options_(options), codes_(file.layout().names.size()) {
   require<OptionError>(options.decimal == 0 || options.decimal == '.' || options.decimal == ',',
                        "the decimal mark must be '.' or ','");
@@ -31,10 +31,10 @@ ValueReader::ValueReader(const TableFile& file, std::span<const std::size_t> col
     missing_words_.push_back(lower_case(trimmed(word)));
     if (const auto number = number_in(trimmed(word))) missing_numbers_.push_back(*number);
   }
-  decimal_ = options.decimal != 0 ? options.decimal : find_decimal_mark(columns);
+  decimal_ = options.decimal != 0 ? options.decimal : find_decimal_mark(columns, comma_before);
 }
 
-char ValueReader::find_decimal_mark(std::span<const std::size_t> columns) const {
+char ValueReader::find_decimal_mark(std::span<const std::size_t> columns, bool comma_before) const {
   constexpr Index enough = 1000;
   const bool semicolons = file_.layout().separator == ';';
   Index points = 0;
@@ -46,7 +46,7 @@ char ValueReader::find_decimal_mark(std::span<const std::size_t> columns) const 
       const bool comma = cell.find(',') != std::string_view::npos;
       if ((!comma && cell.find('.') == std::string_view::npos) || !is_number(cell) || is_missing(cell))
         continue;
-      if (!might_group_thousands(cell)) {
+      if (!might_group_thousands(cell) || (comma && comma_before && file_.layout().separator != ',')) {
         ++(comma ? commas : points);
       } else if (!doubtful && (comma || semicolons)) {
         doubtful = {row, column};
@@ -55,9 +55,12 @@ char ValueReader::find_decimal_mark(std::span<const std::size_t> columns) const 
     if (points + commas >= enough) break;
   }
   if (doubtful && points + commas == 0) {
+    const char mark =
+        file_.block().cell(doubtful->first, doubtful->second).find(',') == std::string_view::npos ? '.' : ',';
     file_.fail(doubtful->first, doubtful->second,
-               "could hold a decimal mark or a thousands separator; give --decimal . or --decimal , or save "
-               "the file without thousands separators");
+               fmt::format("is ambiguous; if '{0}' separates thousands, save the file without it, and if it "
+                           "is the decimal mark, give --decimal {0}",
+                           mark));
   }
   return commas > points ? ',' : '.';
 }
@@ -167,7 +170,7 @@ double ValueReader::read_word(const Records::Row& row, std::size_t position, con
     const std::string& usual = options_.date_format.empty() || column.date_format.empty()
                                    ? column.date_format
                                    : options_.date_format;
-    for (const std::string* format : {&usual, &column.date_format, date_formats().data()}) {
+    for (const std::string* format : {&usual, date_formats().data()}) {
       if (const auto time = time_in(cell, *format)) return *time;
     }
     file_.fail(
@@ -185,7 +188,7 @@ double ValueReader::read_word(const Records::Row& row, std::size_t position, con
                  : fmt::format("is not a number; correct it, or if it means missing, give it to --missing{}",
                                row.line == file_.layout().first_line
                                    ? "; remove a row of units, and pass over titles with --skip"
-                                   : "; for a column of labels, use --text"));
+                                   : "; for a column of labels, fit with --text"));
 }
 
 double ValueReader::category(std::string_view cell, std::size_t position, const Column& column) {

@@ -8,9 +8,12 @@ namespace tapegp {
 /// Reads the cells of one file.
 class ValueReader {
  public:
-  /// Learns the decimal mark from those columns of the file's current block.
+  /// Learns the decimal mark from those columns of the file's current block. `comma_before` tells of the
+  /// training file.
   ValueReader(const TableFile& file, std::span<const std::size_t> columns, const FileOptions& options,
-              std::span<const std::string> missing);
+              std::span<const std::string> missing, bool comma_before = false);
+
+  [[nodiscard]] bool decimal_comma() const { return decimal_ == ','; }
 
   /// From the current block.
   [[nodiscard]] Column identify(std::size_t position, bool is_text) const;
@@ -25,7 +28,7 @@ class ValueReader {
 
  private:
   using Codes = std::unordered_map<std::string, double>;
-  [[nodiscard]] char find_decimal_mark(std::span<const std::size_t> columns) const;
+  [[nodiscard]] char find_decimal_mark(std::span<const std::size_t> columns, bool comma_before) const;
   [[nodiscard]] std::optional<std::string> find_date_format(std::size_t position,
                                                             std::span<const Records::Row> rows) const;
   double read_word(const Records::Row& row, std::size_t position, const Column& column);

@@ -57,6 +57,7 @@ double usual_size(Numbers errors) {
 /// spare.
 std::vector<Index> gross_outliers(const Numbers& errors) {
   const double limit = 6 * usual_size(errors);
+  if (limit == 0) return {};
   std::vector<Index> rows;
   std::array<double, 2> squares{};
   for (Index row = 0; const double error : errors) {
@@ -78,7 +79,8 @@ struct Gp {
     ModelOptions options = given;
     options.model = n <= most_exact_rows ? ModelKind::gp : ModelKind::local_gp;
     if (!options.kernel) options.kernel = smooth_and_rough();
-    options.warp = true;
+    options.warp =
+        given.warp || (!given.kernel && given.mean != Mean::linear);  // it would bend a period or a trend
     options.noise.local_scale = false;
     options.prior_weight = 0.02 + 5 / static_cast<double>(n);
     options.training = {.epochs = std::min(given.training.epochs, 75), .progress = given.training.progress};
@@ -137,8 +139,12 @@ bool finds_signal(const Gp& gp, const ModelOptions& options) {
 /// data look alike at first, so the result stands only if it predicts most rows far better.
 std::optional<Gp> without_outliers(const Gp& plain, const ModelOptions& options) {
   const Observations all = plain.rows.all();
-  std::vector<Index> suspects =
-      gross_outliers(residuals(all.y, Numbers(all.y.size(), Scaler::robust(row_major(all.y, 1), 0).centre)));
+  Numbers sorted(all.y.begin(), all.y.end());
+  std::ranges::sort(sorted);
+  const double median = sorted[sorted.size() / 2];
+  if (2 * std::ranges::count(sorted, median) > all.x.rows)
+    return {};  // then the other values are what matters
+  std::vector<Index> suspects = gross_outliers(residuals(all.y, Numbers(all.y.size(), median)));
   if (plain.left_out.mean.empty() || (suspects.empty() && gross_outliers(plain.errors()).empty())) return {};
   Numbers errors = plain.all_errors(options.threads);
   if (suspects.empty()) suspects = gross_outliers(errors);
@@ -209,9 +215,15 @@ std::optional<Blend> best_blend(const Gp& gp, Index held, const ModelOptions& gi
                         .patience = 0,
                         .batch_size = batch,
                         .progress = given.training.progress};
-    const Member network = train(rows, options).state().members[0];
-    const Blend blend(network, std::span(gp_errors).last(held),
-                      residuals(check.y, network.predict(check.x, given.threads).mean));
+    Member network;
+    Prediction p;
+    try {
+      network = train(rows, options).state().members[0];
+      p = network.predict(check.x, given.threads);
+    } catch (const NumericalError&) {
+      break;  // a candidate that cannot be trained has lost
+    }
+    const Blend blend(network, std::span(gp_errors).last(held), residuals(check.y, p.mean));
     if (blend.error < to_beat) std::tie(best, to_beat) = std::pair(blend, blend.error);
     if (!(blend.alone < to_go_on)) break;
     to_go_on = std::min(0.97 * blend.alone, 1.0);
@@ -286,7 +298,7 @@ Model train_automatically(const Observations& rows, const ModelOptions& given) {
   state.summary.rows = gp.rows.size();
   state.summary.choice = describe(state.members);
   if (gp.rows.size() < rows.x.rows)
-    state.summary.choice += fmt::format(", leaving out {} gross outliers", rows.x.rows - gp.rows.size());
+    state.summary.choice += fmt::format(", leaving out gross outliers ({})", rows.x.rows - gp.rows.size());
   if (cancelled) state.summary.training.stop_reason = StopReason::cancelled;
   return Model(state);
 }

@@ -75,7 +75,7 @@ class Model {
   // For exact GPs only.
 
   [[nodiscard]] MarginalLikelihood marginal_likelihood() const;
-  /// Each training row, predicted from all the others with the same parameters.
+  /// Each training row, predicted from all the others with the same parameters.  For local_gp too.
   [[nodiscard]] Prediction leave_one_out(int threads = 0) const;
   /// The model given these rows too, with the same parameters and scalers, in O(n²) a row.
   [[nodiscard]] Model with_rows(const Observations& rows, int threads = 0) const;

@@ -90,7 +90,7 @@ MarginalLikelihood Model::marginal_likelihood() const {
   const GlobalPosterior& gp = state_->exact("the marginal likelihood");
   Tape tape = gp.open_tape(1);
   const Posterior posterior = gp.posterior(tape);
-  const auto n = static_cast<double>(summary().rows);
+  const auto n = static_cast<double>(gp.summary.rows);
   const double data_fit = -0.5 * sum_of_squares(posterior.weights).item();
   const double complexity =
       -0.5 * log_determinant(posterior.factor).item() - n * std::log(gp.regressor->target_scaler().scale);
@@ -99,9 +99,12 @@ MarginalLikelihood Model::marginal_likelihood() const {
 }
 
 Prediction Model::leave_one_out(int threads) const {
+  require<OptionError>(summary().choice.empty(),
+                       "leave-one-out prediction needs the rows in their order, which the default model does "
+                       "not keep; choose gp or local-gp");
   const bool local = state_->members.size() == 1 && summary().model == ModelKind::local_gp;
-  return (local ? *state_->members[0].gp : state_->exact("leave-one-out prediction"))
-      .leave_out_last(summary().rows, threads);
+  const Conditioned& gp = local ? *state_->members[0].gp : state_->exact("leave-one-out prediction");
+  return gp.leave_out_last(gp.summary.rows, threads);
 }
 
 Model Model::with_rows(const Observations& rows, int threads) const {
@@ -124,6 +127,7 @@ Model Model::with_rows(const Observations& rows, int threads) const {
   const auto grown = std::make_shared<GlobalPosterior>(
       gp, std::make_shared<StandardRows>(gp.regressor->standardised(rows)), threads);
   grown->summary.extents = extents;
+  grown->summary.choice = summary().choice;
   grown->conditioning_threads = gp.conditioning_threads;
   return Model({{{grown, state_->members[0].scale}}, grown->summary});
 }

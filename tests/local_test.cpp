@@ -161,25 +161,56 @@ TEST_SUITE("default model") {
       return data;
     };
     Numbers coverages;
-    std::array<int, 2> methods{};
+
     for (int trial = 0; trial < trials; ++trial) {
-      const CalibratedModel model =
-          fit(Split{draw(10 + random.below(40)), draw(14)}, {.training = {.epochs = 15}, .threads = 1});
+      const CalibrationOptions calibration{.method = trial % 4 == 0 ? std::optional(Conformal::split)
+                                                                    : std::nullopt};
+      const CalibratedModel model = fit(Split{draw(10 + random.below(40)), draw(14)},
+                                        {.training = {.epochs = 15}, .threads = 1}, calibration);
       coverages.push_back(tested(model, draw(30)).coverage);
-      ++methods.at(static_cast<std::size_t>(model.method()));
     }
     const Scaler spread = Scaler::of(row_major(coverages, 1));
-    MESSAGE("coverage ", spread.centre, " ± ", spread.scale / std::sqrt(trials), "; full conformal in ",
-            methods[1], " of ", trials);
+    MESSAGE("coverage ", spread.centre, " ± ", spread.scale / std::sqrt(trials));
     CHECK_NEAR(spread.centre, 14.0 / 15, 3 * spread.scale / std::sqrt(trials));
-    CHECK(methods[1] > trials / 2);
   }
 
-  TEST_CASE("nothing that it learns depends on the calibration targets") {
-    Split split{uneven_data(100), uneven_data(30, 2)};
+  TEST_CASE("it trains on surplus calibration rows, and learns nothing from the targets of the rest") {
+    Split split{uneven_data(60), uneven_data(2040, 2)};
     const CalibratedModel first = fit(split);
-    split.calibration.y = normals(30);
-    CHECK(fit(split).model().predict(split.train.x()).sd == first.model().predict(split.train.x()).sd);
+    CHECK(first.model().summary().rows == 100);
+    const Numbers& kept = std::get<FullConformal>(first.calibration()).rows().y;
+    CHECK(kept.size() == 2000);
+    for (double& y : split.calibration.y) y += std::ranges::count(kept, y) > 0 ? 5 : 0;
+    const Prediction after = fit(split).model().predict(split.train.x());
+    CHECK(after.mean == first.model().predict(split.train.x()).mean);
+    CHECK(after.sd == first.model().predict(split.train.x()).sd);
+  }
+
+  TEST_CASE("it beats a constant on 20 rows, 500 inputs, and skewed or mostly zero targets") {
+    const auto same = [](double y) { return y; };
+    for (const auto& [rows, columns, shape] : {std::tuple<Index, Index, double (*)(double)>(20, 1, same),
+                                               {160, 500, same},
+                                               {200, 2, [](double y) { return std::exp(2 * y); }},
+                                               {200, 2, [](double y) { return std::max(0.0, y - 0.8); }}}) {
+      Dataset data = smooth_data(rows, columns);
+      Dataset test = smooth_data(100, columns, 0.1, 2);
+      for (Dataset* part : {&data, &test}) std::ranges::transform(part->y, part->y.begin(), shape);
+      const CalibratedModel model = fit_default(data);
+      const CalibratedPrediction p = model.predict(test.x());
+      const Metrics metrics = measure(test.y, p.mean, p.sd, p, 0.1);
+      CHECK(metrics.r2.value_or(0) > 0.6);
+      CHECK(std::isfinite(metrics.conformal.width));
+      CHECK(model.model().summary().choice.find("outliers") == std::string::npos);
+    }
+  }
+
+  TEST_CASE("it does not bend the inputs of a kernel that it is given") {
+    Dataset data = smooth_data(60, 1);
+    for (Index i = 0; i < 60; ++i) data.y[i] = std::sin(6 * data.inputs[i]);
+    CHECK_NEAR(train(data.x(), data.y, {.kernel = periodic({.period = {1.05}})})
+                   .predict(row_major(Numbers{20}, 1))
+                   .mean[0],
+               std::sin(120), 0.05);
   }
 
   TEST_CASE("on pure noise it is a constant, and with no noise it is nearly exact") {

@@ -61,7 +61,7 @@ TEST_SUITE("model files") {
     const TemporaryFile file(bytes_of(model));
     CHECK(load_model(file.path, {.device = device(), .kernel = options.kernel}).predict(more.x()).sd ==
           model.predict(more.x()).sd);
-    CHECK_FAILS(OptionError, "give its recipe", load_model(file.path));
+    CHECK_FAILS(InputError, "give its recipe", load_model(file.path));
     CHECK_FAILS(InputError, "do not fit the kernel", load_model(file.path, {.kernel = constant()}));
     CHECK_FAILS(InputError, "not calibrated", load_calibrated_model(file.path, {.kernel = options.kernel}));
   }

@@ -84,8 +84,8 @@ TEST_SUITE("tables") {
 
   TEST_CASE("a damaged or foreign file is refused, with the cause") {
     for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
-             {"a,b,y\n1,2,3\n4,5\n6,7,8\n", "line 3: there are 2 cells"},
-             {"a,b,y\n1,2,3\n4,5,5,\n6,7,8\n", "line 3: there are 4 cells"},
+             {"a,b,y\n1,2,3\n4,5\n6,7,8\n", "line 3: the count of cells is 2"},
+             {"a,b,y\n1,2,3\n4,5,5,\n6,7,8\n", "line 3: the count of cells is 4"},
              {"a,b,y\n1,2,3\n4,\"5,6\n7,\"8\",9\n", "line 3: a quote is out of place"},
              {"a,b,y\n1,2,3\n4,\"5,6\n", "line 3: a quote is opened"},
              {"a,y\n1,2\ninf,3\n4,5\n", "'inf' is not a number"},
@@ -93,6 +93,7 @@ TEST_SUITE("tables") {
              {"a,y\n2024-01-20,2\n2024-02-30,3\n2024-03-20,5\n",
               "line 3, column 1 (a): '2024-02-30' is not a date"},
              {"a,y\nx,1\nz,2\nTotal,3\n", "line 4, column 1 (a): 'Total' seems to sum up"},
+             {"a,y\n1,2\n5,3\n2,4\n7,3\n,12\n", "is the sum of the others"},
              {"a,y\n1,\n2,NA\n", "no rows with a value of 'y'"},
              {"PK\x03\x04", "save the table as CSV"},
              {"\x1F\x8B", "compressed"},

@@ -28,7 +28,14 @@ class Page(HTMLParser):
 class Fit(Command):
     def fit(self, text, *options):
         self.model = str(self.folder / "model.tgp")
-        result = self.call("fit", self.file(text), "-o", self.model, "--json", "--model=gp", *options)
+        result = self.call(
+            "fit",
+            self.file(text),
+            "-o",
+            self.model,
+            "--json",
+            *(options if "--model=auto" in options else ["--model=gp", *options]),
+        )
         self.assertEqual(result.returncode, 0, result.stderr)
         return json.loads(result.stdout)
 
@@ -42,7 +49,7 @@ class Fit(Command):
         summary = self.fit(as_csv([*make_rows(400), ["1", "2", ""]]))
         self.assertEqual((summary["rows"], summary["inputs"], summary["calibration_rows"]), (400, ["a", "b"], 100))
         self.assertIn("having no target: 1.", " ".join(summary["notes"]))
-        self.assertIn("between 84.8% and 94.5%", summary["notes"][-1])  # Beta(91, 10)
+        self.assertIn("about 84.8% to 94.5%", summary["notes"][-1])  # Beta(91, 10)
         new = make_rows(2000, 1)
         rows = self.predict(as_csv(new))
         covered = sum(
@@ -56,6 +63,21 @@ class Fit(Command):
         self.assertIn("need 999 calibration rows", self.messages)
         self.assertEqual(self.predict("a,b\n"), [])
         self.refuses(1, "has no column 'b'", "predict", self.model, self.file("a,y\n1,2\n"))
+
+    def test_a_table_pasted_twice_keeps_its_coverage(self):
+        summary = self.fit(as_csv(make_rows(300) * 2), "--model=auto")
+        self.assertEqual((summary["train_rows"], summary["calibration_rows"]), (450, 75))
+        new = make_rows(500, 1)
+        rows = zip(self.predict(as_csv(new)), new, strict=True)
+        self.assertGreater(sum(float(p["lower"]) <= float(y) <= float(p["upper"]) for p, (_, _, y) in rows), 400)
+        self.refuses(2, "must not be", "fit", self.file(""), "--calibration", self.file(""), "-o", self.model)
+
+    def test_one_input(self):
+        self.fit(as_csv([[a, y] for a, _, y in ROWS], None, ";").replace(".", ","))
+        self.refuses(1, "one with decimal commas", "predict", self.model, self.file("1,5\n0,5\n"))
+        self.assertEqual(self.predict("1,125\n", "--separator=;"), self.predict("1.125\n"))
+        self.assertEqual([row["flag"] for row in self.predict('1\n""\n\n0\n\n')], ["", "missing value in 1", ""])
+        self.assertIn("1 blank", self.messages)
 
     def test_a_seed_fixes_the_file(self):
         files = []
@@ -84,6 +106,7 @@ class Fit(Command):
         self.fit(as_csv(ROWS))
         before, data = Path(self.model).read_bytes(), self.file(as_csv(make_rows(3000)))
         self.refuses(2, "overwritten", "fit", data, "-o", data)
+        self.refuses(2, "is a table", "fit", SAMPLES / "table/plain.csv", "-o", data)
         self.refuses(2, "overwritten", "fit", data, "-o", self.model, "--report", self.model)
         self.refuses(1, "cannot be written", "fit", data, "-o", str(self.folder / "absent/model.tgp"))
 

@@ -1,7 +1,9 @@
-"""Public data sets as their publishers saved them, from the folders TAPEGP_RAW and TAPEGP_DATA."""
+"""Public data sets as their publishers saved them, from the folders TAPEGP_RAW (beside mcycle.csv) and TAPEGP_DATA."""
 
+import csv
 import json
 import os
+import statistics
 import sys
 import unittest
 from pathlib import Path
@@ -50,6 +52,14 @@ class PublishedFiles(Command):
         notes = self.call("fit", raw / "bike-day.csv", "--model=svgp", *output).stderr
         for note in ("instant counts the rows", "exactly from casual, registered.", "time order, by dteday"):
             self.assertIn(note, notes)
+
+    def test_the_band_widens_after_the_motorcycle_crash(self):
+        data, model = Path(os.environ["TAPEGP_RAW"]).parent / "mcycle.csv", str(self.folder / "model.tgp")
+        self.call("fit", data, "-o", model)
+        widths = {False: [], True: []}
+        for row in csv.DictReader(self.call("predict", model, data, "--keep=times").stdout.splitlines()):
+            widths[float(row["times"]) > 14].append(float(row["upper"]) - float(row["lower"]))
+        self.assertGreater(statistics.mean(widths[True]), 3 * statistics.mean(widths[False]))
 
 
 if __name__ == "__main__":

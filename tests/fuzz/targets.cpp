@@ -73,6 +73,7 @@ bool try_model(std::string_view bytes) {
     const TableModel model = load_table_model(path, {.threads = 1});
     const std::size_t columns = model.columns.inputs.size();
     (void)model.predict({std::vector<double>(columns), {0}, static_cast<Index>(columns)});
+    (void)accepts([&] { (void)model.model.model().leave_one_out(1); });
   });
 }
 
