@@ -48,6 +48,12 @@ endif()
 set_source_files_properties(${cpu_sources} PROPERTIES COMPILE_OPTIONS "${vector_options}")
 
 add_library(tapegp_core OBJECT ${core_sources} ${cpu_sources})
+# With CMAKE_UNITY_BUILD, each folder is one translation unit, so names must be unique within a folder.
+set_target_properties(tapegp_core PROPERTIES UNITY_BUILD_MODE GROUP)
+foreach(source ${core_sources})
+  string(REGEX REPLACE ".*/([a-z]+)/[^/]*$" "\\1" folder ${source})
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+endforeach()
 target_compile_features(tapegp_core PRIVATE cxx_std_20)
 target_include_directories(tapegp_core PRIVATE ${include_root})
 target_include_directories(tapegp_core SYSTEM PRIVATE

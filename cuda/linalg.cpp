@@ -69,7 +69,7 @@ bool is_transpose(const Tensor& a, const Tensor& b) {
 }
 
 void potrf_each(Call call, const Tensor& a, int* infos) {
-  Context& context = call.context;
+  const Context& context = call.context;
   const BlasMatrix m(a);
   const cudaDataType type = a.dtype() == DType::f32 ? CUDA_R_32F : CUDA_R_64F;
   std::size_t device_bytes = 0;

@@ -40,34 +40,35 @@ void covariance_adjoint(Call call, const CovarianceGradient& out, const Covarian
   const Tensor row_sums = call.scratch.allocate({n, 1, batch}, gradient.dtype());
   const Tensor column_sums = call.scratch.allocate({m, 1, batch}, gradient.dtype());
 
-  for (Index first = 0; first < m; first += width) {
-    const Index cols = std::min(width, m - first);
-    const Index top =
-        k.part == Part::lower ? std::min(first, n) : 0;  // so the diagonal starts at the panel's corner
-    const Index rows = n - top;
-    const Tensor a = k.a.row_range(top, rows);
-    const Tensor b = k.b.row_range(first, cols);
+  for (Index first_col = 0; first_col < m; first_col += width) {
+    const Index cols = std::min(width, m - first_col);
+    const Index first_row =
+        k.part == Part::lower ? std::min(first_col, n) : 0;  // so the diagonal starts at the panel's corner
+    const Index rows = n - first_row;
+    const Tensor a = k.a.row_range(first_row, rows);
+    const Tensor b = k.b.row_range(first_col, cols);
     const Tensor w = panel.block(0, 0, rows, cols);
     const Shape tiles = kernels::covariance_tiles(w.shape());
     const Tensor own_terms = terms.block(0, 0, tiles.rows, tiles.cols);
     kernels::covariance_weights(call.context.stream, w, own_terms, {k.profile, k.amplitude, a, b, k.part},
-                                gradient.block(top, first, rows, cols));
+                                gradient.block(first_row, first_col, rows, cols));
 
-    const bool accumulate = first > 0;
+    const bool accumulate = first_col > 0;
     map(call, {out.amplitude, accumulate}, Formula::copy, {own_terms});
     if (is_rough(k.profile)) {
       for (Index d = 0; d < a.cols(); ++d) {
         const Tensor from = a.col_range(d, 1);
         const Tensor to = b.col_range(d, 1).t();
-        map(call, {out.a.block(top, d, rows, 1), accumulate}, Formula::scaled_difference, {w, from, 1.0, to});
-        map(call, out.b.block(first, d, cols, 1).t(), Formula::scaled_difference, {w, to, 1.0, from});
+        map(call, {out.a.block(first_row, d, rows, 1), accumulate}, Formula::scaled_difference,
+            {w, from, 1.0, to});
+        map(call, out.b.block(first_col, d, cols, 1).t(), Formula::scaled_difference, {w, to, 1.0, from});
       }
       continue;
     }
-    map(call, {row_sums.row_range(top, rows), accumulate}, Formula::copy, {w});
-    map(call, column_sums.row_range(first, cols).t(), Formula::copy, {w});
-    gemm(call, {out.a.row_range(top, rows), accumulate}, w, b);
-    gemm(call, out.b.row_range(first, cols), w.t(), a);
+    map(call, {row_sums.row_range(first_row, rows), accumulate}, Formula::copy, {w});
+    map(call, column_sums.row_range(first_col, cols).t(), Formula::copy, {w});
+    gemm(call, {out.a.row_range(first_row, rows), accumulate}, w, b);
+    gemm(call, out.b.row_range(first_col, cols), w.t(), a);
   }
   if (is_rough(k.profile)) return;
   map(call, out.a, Formula::scaled_difference, {1.0, k.a, row_sums, out.a});

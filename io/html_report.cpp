@@ -14,7 +14,7 @@ namespace {
 using Numbers = std::vector<double>;
 
 // Blue and orange stay apart in print and for colour-blind readers.
-constexpr std::string_view style = R"(
+constexpr std::string_view style_sheet = R"(
 body{font:15px/1.5 "Helvetica Neue",Arial,sans-serif;color:#1b1f24;background:#fff;max-width:1040px;margin:2em auto;padding:0 1em;overflow-wrap:anywhere}
 h1{font-size:1.6em;margin:0}h2{font-size:1.2em;margin:1.8em 0 .6em;border-bottom:1px solid #ccd;break-after:avoid}
 p,ul{margin:.4em 0}.figures{display:grid;grid-template-columns:repeat(6,1fr);gap:1em 1.5em}
@@ -221,7 +221,7 @@ std::string format_html(const Study& study, const ReportOptions& options) {
       "content=\"width=device-width\">\n"
       "<title>{0}</title><style>{1}</style>\n<h1>{0}</h1><p>{2} Every figure is from test rows, which "
       "neither trained nor calibrated.</p>\n{3}",
-      escaped(options.title), style, escaped(table.heading), list_of(options.notes));
+      escaped(options.title), style_sheet, escaped(table.heading), list_of(options.notes));
   for (const StudyRun& run : study.runs) {
     if (!run.details) continue;
     const StudyDetails& details = *run.details;

@@ -34,9 +34,11 @@ struct Choice {
       const bool is_blank = names[j].empty() && std::ranges::none_of(file.block().rows, filled);
       const bool labels = !is_blank && std::exchange(first, false) && names[j].empty();
       if (ignored.contains(j)) continue;
-      labels
-          ? void(notes.push_back(fmt::format("Column {} has no name, and is left out as row labels.", j + 1)))
-          : (names[j].empty() ? unnamed : inputs).push_back(j);
+      if (labels) {
+        notes.push_back(fmt::format("Column {} has no name, and is left out as row labels.", j + 1));
+      } else {
+        (names[j].empty() ? unnamed : inputs).push_back(j);
+      }
     }
     require(inputs.size() >= 2,
             "{} needs a target and an input, but the columns are {}; is the --separator right?", file.name(),

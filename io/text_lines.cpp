@@ -12,7 +12,7 @@ namespace {
 int leave_open(std::FILE* /*file*/) { return 0; }
 
 bool is_ascii(std::string_view bytes) {
-  return std::accumulate(bytes.begin(), bytes.end(), char{}, std::bit_or<char>()) >> 7 == 0;
+  return (std::accumulate(bytes.begin(), bytes.end(), char{}, std::bit_or<>()) & 0x80) == 0;
 }
 
 }  // namespace

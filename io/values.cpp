@@ -16,8 +16,7 @@ constexpr std::string_view letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOP
 
 /// Letter case is ignored, except in codes as short as grades and genotypes.
 std::string category_key(std::string_view cell) {
-  std::string lower = lower_case(cell);
-  return cell.size() > 2 || lower == "no" ? lower : std::string(cell);
+  return cell.size() > 2 || lower_case(cell) == "no" ? lower_case(cell) : std::string(cell);
 }
 
 }  // namespace

@@ -107,6 +107,6 @@ struct Model::State {
 };
 
 /// The default model.
-Model train_automatically(const Observations& rows, const ModelOptions& options);
+Model train_automatically(const Observations& rows, const ModelOptions& given);
 
 }  // namespace tapegp

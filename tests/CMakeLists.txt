@@ -40,6 +40,7 @@ file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOUR
 add_custom_command(OUTPUT docs.cc DEPENDS docs_to_program.py ${pages}
   COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/docs_to_program.py docs.cc ${pages})
 add_executable(tapegp_docs docs.cc)
+set_target_properties(tapegp_docs PROPERTIES UNITY_BUILD OFF)
 target_compile_options(tapegp_docs PRIVATE -O1 -Wno-unused-variable -Wno-unused-but-set-variable -Wno-shadow)
 target_link_libraries(tapegp_docs PRIVATE tapegp::tapegp)
 add_test(NAME "code in the docs" COMMAND tapegp_docs)

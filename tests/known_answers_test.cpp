@@ -183,7 +183,7 @@ TEST_SUITE("known answers") {
       options.inducing = c.at("inducing");
       const Index columns = c.at("columns");
       Regressor regressor({row_major(numbers(c.at("x")), columns), numbers(c.at("y"))}, options);
-      Parameters& parameters = regressor.parameters();
+      const Parameters& parameters = regressor.parameters();
       for (const auto& entry : parameters.entries()) {
         write(backend(), parameters.part_of(parameters.values(), entry.parameter),
               numbers(c.at("parameters").at(entry.name)));

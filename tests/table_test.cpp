@@ -189,8 +189,8 @@ TEST_SUITE("tables") {
       const char separator = ",;\t| "[random.below(5)];
       const bool comma = separator != ',' && random.below(2) == 0;
       const std::string end = Words{"\n", "\r\n", "\r"}[random.below(3)];
-      std::string text = Words{"", "A title" + end + end, "# a comment" + end}[random.below(3)] + "c" +
-                         separator + "x" + separator + "y" + end;
+      std::string text = Words{"", "A title\n\n", "# a comment\n"}[random.below(3)];
+      text.append({'c', separator, 'x', separator, 'y'}).append(end);
       Words written;
       Numbers y;
       for (Index rows = 3 + random.below(20); rows > 0; --rows) {
