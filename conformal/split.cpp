@@ -41,8 +41,9 @@ class Deck {
     std::vector<Index> counts(rows.rows());
     for (const Index original : originals_) ++counts[original];
     std::ranges::copy_if(shuffled_, std::back_inserter(distinct_),
-                         [&](Index row) { return counts[row] > 0; });
-    std::ranges::stable_partition(distinct_, [&](Index row) { return counts[row] == 1; });
+                         [&](Index row) { return counts[row] == 1; });
+    std::ranges::copy_if(shuffled_, std::back_inserter(distinct_),
+                         [&](Index row) { return counts[row] > 1; });
   }
 
   [[nodiscard]] Index size() const { return std::ssize(distinct_); }

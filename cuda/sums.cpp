@@ -40,35 +40,34 @@ void covariance_adjoint(Call call, const CovarianceGradient& out, const Covarian
   const Tensor row_sums = call.scratch.allocate({n, 1, batch}, gradient.dtype());
   const Tensor column_sums = call.scratch.allocate({m, 1, batch}, gradient.dtype());
 
-  for (Index first_col = 0; first_col < m; first_col += width) {
-    const Index cols = std::min(width, m - first_col);
-    const Index first_row =
-        k.part == Part::lower ? std::min(first_col, n) : 0;  // so the diagonal starts at the panel's corner
-    const Index rows = n - first_row;
-    const Tensor a = k.a.row_range(first_row, rows);
-    const Tensor b = k.b.row_range(first_col, cols);
+  for (Index col = 0; col < m; col += width) {
+    const Index cols = std::min(width, m - col);
+    const Index row =
+        k.part == Part::lower ? std::min(col, n) : 0;  // so the diagonal starts at the panel's corner
+    const Index rows = n - row;
+    const Tensor a = k.a.row_range(row, rows);
+    const Tensor b = k.b.row_range(col, cols);
     const Tensor w = panel.block(0, 0, rows, cols);
     const Shape tiles = kernels::covariance_tiles(w.shape());
     const Tensor own_terms = terms.block(0, 0, tiles.rows, tiles.cols);
     kernels::covariance_weights(call.context.stream, w, own_terms, {k.profile, k.amplitude, a, b, k.part},
-                                gradient.block(first_row, first_col, rows, cols));
+                                gradient.block(row, col, rows, cols));
 
-    const bool accumulate = first_col > 0;
+    const bool accumulate = col > 0;
     map(call, {out.amplitude, accumulate}, Formula::copy, {own_terms});
     if (is_rough(k.profile)) {
       for (Index d = 0; d < a.cols(); ++d) {
         const Tensor from = a.col_range(d, 1);
         const Tensor to = b.col_range(d, 1).t();
-        map(call, {out.a.block(first_row, d, rows, 1), accumulate}, Formula::scaled_difference,
-            {w, from, 1.0, to});
-        map(call, out.b.block(first_col, d, cols, 1).t(), Formula::scaled_difference, {w, to, 1.0, from});
+        map(call, {out.a.block(row, d, rows, 1), accumulate}, Formula::scaled_difference, {w, from, 1.0, to});
+        map(call, out.b.block(col, d, cols, 1).t(), Formula::scaled_difference, {w, to, 1.0, from});
       }
       continue;
     }
-    map(call, {row_sums.row_range(first_row, rows), accumulate}, Formula::copy, {w});
-    map(call, column_sums.row_range(first_col, cols).t(), Formula::copy, {w});
-    gemm(call, {out.a.row_range(first_row, rows), accumulate}, w, b);
-    gemm(call, out.b.row_range(first_col, cols), w.t(), a);
+    map(call, {row_sums.row_range(row, rows), accumulate}, Formula::copy, {w});
+    map(call, column_sums.row_range(col, cols).t(), Formula::copy, {w});
+    gemm(call, {out.a.row_range(row, rows), accumulate}, w, b);
+    gemm(call, out.b.row_range(col, cols), w.t(), a);
   }
   if (is_rough(k.profile)) return;
   map(call, out.a, Formula::scaled_difference, {1.0, k.a, row_sums, out.a});

@@ -25,7 +25,7 @@ void choose_levels(Input& input, std::span<const double> values, std::size_t cat
   }
   std::vector<Index> order(categories);
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater(), [&](Index code) { return counts[code]; });
+  std::ranges::sort(order, {}, [&](Index code) { return std::pair(-counts[code], code); });
   for (const Index code : order) {
     if (counts[code] > 0)
       (counts[code] > 1 && input.levels.size() < most_levels ? input.levels : input.rare).push_back(code);

@@ -56,7 +56,7 @@ Numbers counting(std::size_t count) {
 std::vector<Index> shown_rows(const StudyDetails& details, std::size_t most) {
   std::vector<Index> order(details.test.rows());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](Index row) { return details.prediction.mean[row]; });
+  std::ranges::sort(order, {}, [&](Index row) { return std::pair(details.prediction.mean[row], row); });
   const std::size_t count = std::min(most, order.size());
   std::vector<Index> rows;
   for (std::size_t i = 0; i < count; ++i) rows.push_back(order[(2 * i + 1) * order.size() / (2 * count)]);

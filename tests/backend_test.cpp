@@ -53,7 +53,8 @@ class Guarded {
       : tolerance(dtype == DType::f32 ? 2e-5 : 1e-13), dtype_(dtype), arena_(backend()) {}
   Guarded(const Guarded&) = delete;
   Guarded& operator=(const Guarded&) = delete;
-  ~Guarded() {
+  ~Guarded() {  // NOLINT(*-exception-escape): a test may as well end if this cannot read
+
     for (const Tensor& whole : wholes_) {
       for (const Tensor& border : {whole.row_range(0, 1), whole.row_range(whole.rows() - 2, 2),
                                    whole.col_range(whole.cols() - 1, 1)}) {
