@@ -3,6 +3,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include <tapegp/engine/error.hpp>
 #include <tapegp/engine/tensor.hpp>
 
@@ -10,8 +12,10 @@ template <>
 struct fmt::formatter<tapegp::Shape> {
   static constexpr auto parse(format_parse_context& context) { return context.begin(); }
   static auto format(const tapegp::Shape& shape, format_context& context) {
-    const auto end = fmt::format_to(context.out(), "{} x {}", shape.rows, shape.cols);
-    return shape.batch == 1 ? end : fmt::format_to(end, " in a batch of {}", shape.batch);
+    // Not format_to: Clang cannot link that to an fmt 9 built by GCC.
+    const std::string batch = shape.batch == 1 ? "" : fmt::format(" in a batch of {}", shape.batch);
+    const std::string text = fmt::format("{} x {}{}", shape.rows, shape.cols, batch);
+    return std::copy(text.begin(), text.end(), context.out());
   }
 };
 
