@@ -3,8 +3,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include <tapegp/engine/error.hpp>
 #include <tapegp/engine/tensor.hpp>
 
@@ -14,8 +12,9 @@ struct fmt::formatter<tapegp::Shape> {
   static auto format(const tapegp::Shape& shape, format_context& context) {
     // Not format_to: Clang cannot link that to an fmt 9 built by GCC.
     const std::string batch = shape.batch == 1 ? "" : fmt::format(" in a batch of {}", shape.batch);
-    const std::string text = fmt::format("{} x {}{}", shape.rows, shape.cols, batch);
-    return std::copy(text.begin(), text.end(), context.out());
+    auto out = context.out();
+    for (const char c : fmt::format("{} x {}{}", shape.rows, shape.cols, batch)) *out++ = c;
+    return out;
   }
 };
 
