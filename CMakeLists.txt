@@ -58,7 +58,7 @@ target_compile_features(tapegp_core PRIVATE cxx_std_20)
 target_include_directories(tapegp_core PRIVATE ${include_root})
 target_include_directories(tapegp_core SYSTEM PRIVATE
   ${TAPEGP_CBLAS_INCLUDE} ${TAPEGP_RANDOM123_INCLUDE} ${TAPEGP_BOOST_INCLUDE} ${TAPEGP_NANOFLANN_INCLUDE}
-  ${TAPEGP_FAST_FLOAT_INCLUDE})
+  ${TAPEGP_FAST_FLOAT_INCLUDE} ${TAPEGP_HIGHWAY_INCLUDE})
 target_link_libraries(tapegp_core PRIVATE ${tapegp_dependencies} nlohmann_json::nlohmann_json)
 
 # The whole library but for a CUDA backend, which the tests also build in emulation.

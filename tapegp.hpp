@@ -5,6 +5,9 @@
 #include <tapegp/conformal/calibrated_model.hpp>
 #include <tapegp/conformal/study.hpp>
 #include <tapegp/engine/error.hpp>
+#include <tapegp/io/anomaly_table.hpp>
+#include <tapegp/io/calibrate_file.hpp>
+#include <tapegp/io/forecast_table.hpp>
 #include <tapegp/io/html_report.hpp>
 #include <tapegp/io/model_file.hpp>
 #include <tapegp/io/output_file.hpp>

@@ -50,6 +50,7 @@ int main(int argc, char** argv) try {
   add_model_jobs(jobs);
   add_table_jobs(jobs);
   add_op_jobs(jobs);
+  add_calibrator_jobs(jobs);
   for (const char* name : std::span(argv + 1, argv + argc)) register_case(jobs, name);
   benchmark::RunSpecifiedBenchmarks();
   return failed ? 1 : 0;

@@ -27,5 +27,6 @@ using Jobs = std::map<std::string, std::function<void(benchmark::State&, const C
 void add_model_jobs(Jobs& jobs);
 void add_table_jobs(Jobs& jobs);
 void add_op_jobs(Jobs& jobs);
+void add_calibrator_jobs(Jobs& jobs);
 
 }  // namespace tapegp::bench

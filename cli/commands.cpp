@@ -8,77 +8,15 @@
 #include <utility>
 
 #include "progress_bar.hpp"
+#include "source.hpp"
 
 namespace tapegp::cli {
 namespace {
-
-using Notes = std::vector<std::string>;
-
-void say(const Notes& notes) {
-  for (const std::string& note : notes) fmt::print(stderr, "{}\n", note);
-}
-
-void append(Notes& notes, const Notes& more) { notes.insert(notes.end(), more.begin(), more.end()); }
 
 void check_options(const TrainingArguments& arguments) {
   require_alpha(arguments.study.alpha);
   validate(arguments.model.training);
 }
-
-/// A table, and how its rows are split for a seed.
-struct Source {
-  Table table;
-  std::optional<Dataset> calibration, test;
-
-  Source(const std::string& path, const TableOptions& options) : table(read_table(path, options)) {
-    const std::vector<double>& y = table.rows.y;
-    if (std::ranges::count(y, y[0]) == std::ssize(y))
-      throw InputError(fmt::format("{} is {} in every row, so there is nothing to predict",
-                                   table.columns.target.name, y[0]));
-  }
-
-  Dataset read_more(const std::string& path, const TableOptions& options) {
-    Table more = read_table(path, table.columns, options.file);
-    append(table.notes, more.notes);
-    return std::move(more.rows);
-  }
-
-  [[nodiscard]] Split for_fit(const Dataset& rows, std::uint64_t seed) const {
-    return calibration ? Split{rows, *calibration} : hold_out(rows, CalibrationOptions().share, seed);
-  }
-
-  [[nodiscard]] Split for_study(std::uint64_t seed) const {
-    if (calibration && test) return {table.rows, *calibration, *test};
-    Split split = split_rows(table.rows, seed);
-    if (calibration) split.train.append(std::exchange(split.calibration, *calibration));
-    return split;
-  }
-
-  [[nodiscard]] Notes describe(const Encoder& encoder) const {
-    constexpr std::size_t most_named = 30;
-    Notes inputs = table.columns.input_names();
-    Notes times;
-    for (const Column& column : table.columns.inputs) {
-      if (column.kind == ColumnKind::time)
-        times.push_back(fmt::format("{} ({})", column.name,
-                                    column.date_format.empty() ? "time of day" : column.date_format));
-    }
-    const std::size_t count = inputs.size();
-    if (count > most_named) inputs = {inputs[0], inputs[1], "...", inputs.back()};
-    Notes notes{fmt::format("Predicting {} from {} input{}: {}.", table.columns.target.name, count,
-                            count == 1 ? "" : "s", fmt::join(inputs, ", "))};
-    if (!times.empty()) notes.push_back(fmt::format("Read as time: {}.", fmt::join(times, ", ")));
-    append(notes, encoder.describe());
-    append(notes, table.notes);
-    if (const Index copies = count_copies(table.rows); copies > 0) {
-      notes.push_back(fmt::format(
-          "Rows that repeat another exactly: {}. {}", copies,
-          calibration ? "Coverage is too high wherever held-out rows repeat training rows."
-                      : "No held-out row has a copy in use, so the coverage is for rows not seen before."));
-    }
-    return notes;
-  }
-};
 
 /// The inputs all of whose columns were constant.
 Notes unused_inputs(const Encoder& encoder, const ModelSummary& summary) {
@@ -123,9 +61,7 @@ Study run_with_progress(TrainingArguments arguments, const std::vector<ModelKind
 void write_report(const std::string& path, const Study& study, const Source& source, const std::string& data,
                   Notes notes) {
   const Columns& columns = source.table.columns;
-  const std::string file =
-      data == "-" || data.empty() ? "" : " in " + std::filesystem::path(data).filename().string();
-  const std::string title = fmt::format("Prediction intervals for {}{}", columns.target.name, file);
+  const std::string title = title_for("Prediction intervals for", columns, data);
   write_atomically(
       path, {format_html(
                 study, {title, columns.target,
@@ -148,15 +84,14 @@ void report_second_fit(TrainingArguments arguments, const Source& source, Index 
   }
 }
 
-std::string promise(Index calibration_rows, double alpha) {
-  const std::string shortfall = calibration_shortfall(calibration_rows, alpha);
-  if (!shortfall.empty())
-    return fmt::format("Warning: {}; predict with a higher --alpha, or add rows.", shortfall);
-  const Interval likely = likely_coverage(calibration_rows, alpha);
-  return fmt::format(
-      "With {} calibration rows, {:g}% intervals cover about {:.1f}% to {:.1f}% of new rows, in 9 fits "
-      "out of 10.",
-      calibration_rows, 100 * (1 - alpha), 100 * likely.lower, 100 * likely.upper);
+Notes promise(const CalibratedModel& model, double alpha) {
+  Notes lines = describe_promise(model.calibration_rows(), model.strata(), alpha);
+  if (model.method() == Conformal::cross) {
+    const double least = 1 - 2 * alpha - std::sqrt(2 / static_cast<double>(model.calibration_rows()));
+    lines.push_back(fmt::format("That is usual for CV+; what it guarantees is {:.1f}% on average.",
+                                100 * std::max(0.0, least)));
+  }
+  return lines;
 }
 
 }  // namespace
@@ -185,18 +120,21 @@ void study(const StudyArguments& arguments) {
 
 void fit(const FitArguments& arguments) {
   check_options(arguments);
-  require_writable(arguments.output, {arguments.data, arguments.calibration});
+  require_writable(arguments.output, {arguments.data, arguments.calibration, arguments.shift});
   if (!arguments.report.empty())
-    require_writable(arguments.report, {arguments.data, arguments.calibration, arguments.output});
-  if (std::error_code absent; std::filesystem::equivalent(arguments.data, arguments.calibration, absent))
-    throw OptionError(
-        "the calibration rows must not be the training rows; leave --calibration out, and some are held "
-        "back");
+    require_writable(arguments.report,
+                     {arguments.data, arguments.calibration, arguments.shift, arguments.output});
   Source source(arguments.data, arguments.table);
-  if (!arguments.calibration.empty())
-    source.calibration = source.read_more(arguments.calibration, arguments.table);
+  source.read_calibration(arguments.calibration, arguments.data, arguments.table);
   const Columns& columns = source.table.columns;
-  const Split split = source.for_fit(source.table.rows, arguments.model.seed);
+  CalibrationOptions calibration = arguments.study.calibration();
+  Columns inputs_alone = columns;
+  inputs_alone.group.reset();
+  const Table shifted =
+      arguments.shift.empty() ? Table() : read_queries(arguments.shift, inputs_alone, arguments.table.file);
+  if (!arguments.shift.empty()) calibration.shifted = shifted.rows.x();
+  Split split = source.for_fit(arguments.model.seed);
+  const Index rows = split.train.rows() + split.calibration.rows();
   const Notes notes = source.describe(Encoder::learn(columns, split.train));
   say(notes);
 
@@ -206,45 +144,44 @@ void fit(const FitArguments& arguments) {
     bar.start(std::string(name_of(arguments.model.model)));
     ModelOptions options = arguments.model;
     options.training.progress = bar.callback();
-    return tapegp::fit(columns, split, options,
-                       {.score = arguments.study.score, .method = arguments.study.method});
+    return tapegp::fit(columns, std::move(split), options, calibration);
   }();
   save(arguments.output, fitted);
   const ModelSummary& summary = fitted.model.model().summary();
-  const Index rows = split.train.rows() + split.calibration.rows();
   const Index calibration_rows = fitted.model.calibration_rows();
   Notes outcome = unused_inputs(fitted.encoder, summary);
   outcome.push_back(fmt::format("{} on {} of {} rows: {}", name_of(arguments.model.model), summary.rows, rows,
                                 describe_training({&summary, 1})));
-  outcome.push_back(promise(calibration_rows, arguments.study.alpha));
+  append(outcome, promise(fitted.model, arguments.study.alpha));
   say(outcome);
   say({fmt::format("Saved {}.", arguments.output)});
   if (arguments.json) {
     Notes all = notes;
     append(all, outcome);
     const Interval likely = likely_coverage(calibration_rows, arguments.study.alpha);
-    const nlohmann::ordered_json result{{"model", name_of(arguments.model.model)},
-                                        {"conformal", name_of(fitted.model.method())},
-                                        {"target", columns.target.name},
-                                        {"inputs", columns.input_names()},
-                                        {"rows", rows},
-                                        {"train_rows", summary.rows},
-                                        {"calibration_rows", calibration_rows},
-                                        {"epochs", summary.training.epochs()},
-                                        {"alpha", arguments.study.alpha},
-                                        {"likely_coverage", {likely.lower, likely.upper}},
-                                        {"notes", all}};
+    nlohmann::ordered_json result{{"model", name_of(arguments.model.model)},
+                                  {"conformal", name_of(fitted.model.method())},
+                                  {"target", columns.target.name},
+                                  {"inputs", columns.input_names()},
+                                  {"rows", rows},
+                                  {"train_rows", summary.rows},
+                                  {"calibration_rows", calibration_rows},
+                                  {"epochs", summary.training.epochs()},
+                                  {"alpha", arguments.study.alpha},
+                                  {"likely_coverage", {likely.lower, likely.upper}},
+                                  {"notes", all}};
+    if (!arguments.shift.empty())
+      result["effective_sample_size"] = effective_sample_size(fitted.model.strata().weights);
     fmt::print("{}\n", result.dump(2, ' ', false, nlohmann::json::error_handler_t::replace));
   }
 }
 
 void predict(const PredictArguments& arguments) {
-  require_alpha(arguments.options.predict.alpha);
+  validate(arguments.options.predict);
   const TableModel model = load_table_model(arguments.model, arguments.load);
   PredictFileOptions options = arguments.options;
   options.predict.threads = arguments.load.threads;
-  const PredictFileSummary summary =
-      predict_file(model, arguments.data, options, [](std::string_view text) { fmt::print("{}", text); });
+  const PredictFileSummary summary = predict_file(model, arguments.data, options, print);
   say(summary.notes);
   if (!summary.warning.empty()) say({fmt::format("Warning: {}.", summary.warning)});
   if (summary.flagged > 0)
@@ -256,6 +193,80 @@ void predict(const PredictArguments& arguments) {
                      "fair test only if `fit` never saw them.",
                      summary.with_target, 100 * summary.coverage, summary.width)});
   }
+}
+
+void calibrate(const CalibrateArguments& arguments) {
+  say(calibrate_file(arguments.calibration, arguments.queries, arguments.options, [](std::string_view text) {
+    print(text);
+    // An online state must not move on past results that were lost.
+    if (std::fflush(stdout) != 0) throw Error("the results could not be written; is the disk full?");
+  }));
+}
+
+void forecast(const ForecastArguments& arguments) {
+  check_options(arguments);
+  if (!arguments.report.empty()) require_writable(arguments.report, {arguments.data});
+  TableOptions reading = arguments.table;
+  reading.is_series = true;
+  const TableForecast found = [&] {
+    ProgressBar bar(arguments.options.horizon);
+    ForecastOptions options = arguments.options;
+    options.online.alpha = arguments.study.alpha;
+    options.online.score = arguments.study.score;
+    options.seed = arguments.model.seed;
+    ModelOptions model = arguments.model;
+    model.training.progress = bar.callback();
+    options.model = {.train = [&](const Dataset& rows, std::uint64_t seed) {
+      bar.start(std::string(name_of(model.model)));
+      return candidate(model).trained(rows, seed);
+    }};
+    return TableForecast(read_table(arguments.data, reading), options, arguments.known);
+  }();
+  say(found.notes);
+  arguments.json ? print(found.json()) : found.write_csv(print);
+  say(found.summary());
+  if (!arguments.report.empty())
+    write_atomically(arguments.report,
+                     {found.html(title_for("Forecasts of", found.table.columns, arguments.data))});
+}
+
+void anomalies(const AnomalyArguments& arguments) {
+  check_options(arguments);
+  if (!arguments.report.empty())
+    require_writable(arguments.report, {arguments.data, arguments.calibration, arguments.queries});
+  if (std::error_code absent; std::filesystem::equivalent(arguments.data, arguments.queries, absent) ||
+                              arguments.data == arguments.queries)
+    throw OptionError(
+        "the new rows must not be the usual ones, which they are judged against; split the table in two");
+  Source source(arguments.data, arguments.table);
+  source.read_calibration(arguments.calibration, arguments.data, arguments.table);
+  const Columns& columns = source.table.columns;
+  Table queries = read_queries(arguments.queries, columns, arguments.table.file, arguments.keep);
+  const Split split = source.for_fit(arguments.model.seed);
+  Notes notes = source.describe(Encoder::learn(columns, split.train));
+  if (arguments.what != Unusual::target) {
+    notes[0] =
+        fmt::format("Judging rows by their distance from the usual ones, {} {}.",
+                    arguments.what == Unusual::row ? "in the inputs and" : "in the inputs alone, without",
+                    columns.target.name);
+  }
+  append(notes, queries.notes);
+  say(notes);
+  const TableAnomalies found = [&] {
+    ProgressBar bar(1);
+    bar.start(std::string(name_of(arguments.model.model)));
+    ModelOptions model = arguments.model;
+    model.training.progress = bar.callback();
+    AnomalyOptions rates = arguments.rates;
+    rates.seed = model.seed;
+    return TableAnomalies(columns, split, std::move(queries), arguments.what, rates, model,
+                          arguments.study.score);
+  }();
+  found.write_csv(arguments.keep, print);
+  say(found.summary);
+  if (!arguments.report.empty())
+    write_atomically(arguments.report,
+                     {found.html(title_for("Anomalies of", columns, arguments.queries), notes)});
 }
 
 void info() {

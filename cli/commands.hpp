@@ -5,7 +5,7 @@
 
 namespace tapegp::cli {
 
-/// What `study` and `fit` share.
+/// What the commands that train share.
 struct TrainingArguments {
   std::string data;
   std::string report;
@@ -23,6 +23,26 @@ struct StudyArguments : TrainingArguments {
 struct FitArguments : TrainingArguments {
   std::string output;
   std::string calibration;
+  std::string shift;
+};
+
+struct AnomalyArguments : TrainingArguments {
+  std::string queries;
+  std::string calibration;
+  std::vector<std::string> keep;
+  Unusual what = Unusual::target;
+  AnomalyOptions rates;
+};
+
+struct ForecastArguments : TrainingArguments {
+  ForecastOptions options;
+  std::vector<std::string> known;
+};
+
+struct CalibrateArguments {
+  std::string calibration;
+  std::string queries;
+  CalibrateFileOptions options;
 };
 
 struct PredictArguments {
@@ -35,6 +55,9 @@ struct PredictArguments {
 void study(const StudyArguments& arguments);
 void fit(const FitArguments& arguments);
 void predict(const PredictArguments& arguments);
+void calibrate(const CalibrateArguments& arguments);
+void forecast(const ForecastArguments& arguments);
+void anomalies(const AnomalyArguments& arguments);
 void info();
 
 }  // namespace tapegp::cli

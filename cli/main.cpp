@@ -72,6 +72,10 @@ void add_file_options(CLI::App& command, FileOptions& file) {
   command.add_option("--encoding", file.encoding, "Such as windows-1252 [UTF-8]")->type_name("NAME");
 }
 
+void add_not_missing(CLI::App& command, std::vector<double>& values) {
+  as_list(command.add_option("--not-missing", values, "Repeated extremes that are real values"), "NUMBER");
+}
+
 void add_device_options(CLI::App& command, Device& device, int& threads) {
   add_choice(command, "--device", device, std::array<std::string_view, 2>{"cpu", "cuda"},
              "Where to compute [cpu]");
@@ -119,22 +123,63 @@ void add_model_options(CLI::App& command, ModelOptions& model) {
   add_device_options(command, model.device, model.threads);
 }
 
-void add_training_options(CLI::App& command, TrainingArguments& arguments) {
+void add_alpha(CLI::App& command, double& alpha) {
+  command.add_option("--alpha", alpha, "The share of targets that intervals may miss [0.1]");
+}
+
+void add_table_options(CLI::App& command, TrainingArguments& arguments) {
   TableOptions& table = arguments.table;
-  command.add_option("--alpha", arguments.study.alpha, "The share of targets that intervals may miss [0.1]");
   add_choice(command, "--score", arguments.study.score, score_names, "The conformal score [normalized]");
-  add_choice(command, "--conformal", arguments.study.method, conformal_names,
-             "full is for gp and ne-gp [split, but auto chooses]");
   command.add_option("--report", arguments.report, "Also write a page of figures")->type_name("OUT.html");
-  command.add_flag("--json", arguments.json, "Print the result as JSON");
   command.option_defaults()->group("Columns (by name, or by number from 1)");
   command.add_option("--target", table.target, "The column to predict [the last]")->type_name("COLUMN");
   as_list(command.add_option("--ignore", table.ignore, "Columns to leave out"), "COLUMN");
   as_list(command.add_option("--text", table.text, "Columns of categories that look like numbers"), "COLUMN");
   add_file_options(command, table.file);
-  as_list(command.add_option("--not-missing", table.not_missing, "Repeated extremes that are real values"),
-          "NUMBER");
+  add_not_missing(command, table.not_missing);
   add_model_options(command, arguments.model);
+}
+
+void add_group_options(CLI::App& command, std::string& group, Index& bins) {
+  command.add_option("--group", group, "Cover each group of this column by itself")->type_name("COLUMN");
+  add_count(command, "--bins", bins, "Cover each of this many bins of the prediction by itself");
+}
+
+void add_training_options(CLI::App& command, TrainingArguments& arguments) {
+  add_alpha(command, arguments.study.alpha);
+  add_choice(command, "--conformal", arguments.study.method, conformal_names,
+             "full is for gp and ne-gp [split, but auto chooses]");
+  add_count(command, "--folds", arguments.study.folds, "Of cv+ [10]");
+  add_group_options(command, arguments.table.group, arguments.study.bins);
+  command.add_flag("--ordinal", arguments.model.ordinal,
+                   "The target is one of a few ordered classes; intervals are sets of them");
+  command.add_flag("--json", arguments.json, "Print the result as JSON");
+  add_table_options(command, arguments);
+}
+
+void add_one_model(CLI::App& command, ModelOptions& model) {
+  add_choice(command, "--model", model.model, model_names, "[auto]");
+  add_count(command, "--seed", model.seed, "[42]")->check(refuse_negative);
+}
+
+void add_request_options(CLI::App& command, PredictOptions& request, std::vector<std::string>& keep) {
+  add_alpha(command, request.alpha);
+  add_choice(command, "--sides", request.sides, sides_names,
+             "Whether the ends share alpha, or each misses half; or one bound alone [both]");
+  as_list(
+      command.add_option("--quantiles", request.quantiles, "Also give these quantiles, such as 0.1,0.5,0.9"),
+      "LEVEL");
+  as_list(
+      command.add_option("--above", request.thresholds, "Also give the probability of a target above each"),
+      "NUMBER");
+  as_list(command.add_option("--keep", keep, "Columns to copy to the output"), "COLUMN");
+}
+
+void add_steering_options(CLI::App& command, OnlineOptions& online) {
+  command.add_option("--step", online.step,
+                     "How hard a miss steers the calibration [0.05 for pid, 0.005 for aci]");
+  add_count(command, "--window", online.window,
+            "Take quantiles of this many latest scores; 0: of the first [1000 for pid, 0 for aci]");
 }
 
 void add_fit(CLI::App& app, FitArguments& arguments) {
@@ -146,8 +191,11 @@ void add_fit(CLI::App& app, FitArguments& arguments) {
   command
       .add_option("--calibration", arguments.calibration, "Rows to calibrate on [a random quarter of DATA]")
       ->type_name("DATA");
-  add_choice(command, "--model", arguments.model.model, model_names, "[auto]");
-  add_count(command, "--seed", arguments.model.seed, "[42]")->check(refuse_negative);
+  command
+      .add_option("--shift", arguments.shift,
+                  "Rows like those to come, with no need of a target: weight the calibration to match")
+      ->type_name("DATA");
+  add_one_model(command, arguments.model);
   add_training_options(command, arguments);
   command.footer(
       "Example: tapegp fit houses.csv --target price --ignore id -o houses.tgp --report houses.html");
@@ -160,9 +208,7 @@ void add_predict(CLI::App& app, PredictArguments& arguments) {
   command.add_option("MODEL", arguments.model, "A file from `tapegp fit`")->required();
   command.add_option("DATA", arguments.data, "A table with the model's inputs; - for standard input")
       ->required();
-  command.add_option("--alpha", arguments.options.predict.alpha,
-                     "The share of targets that intervals may miss [0.1]");
-  as_list(command.add_option("--keep", arguments.options.keep, "Columns to copy to the output"), "COLUMN");
+  add_request_options(command, arguments.options.predict, arguments.options.keep);
   add_device_options(command, arguments.load.device, arguments.load.threads);
   add_file_options(command, arguments.options.file);
   command.footer("Example: tapegp predict houses.tgp for-sale.csv --keep id --alpha 0.05 > prices.csv");
@@ -192,6 +238,90 @@ void add_study(CLI::App& app, StudyArguments& arguments) {
   });
 }
 
+void add_calibrate(CLI::App& app, CalibrateArguments& arguments) {
+  CalibrateFileOptions& options = arguments.options;
+  CLI::App& command =
+      *app.add_subcommand("calibrate", "Write intervals for any other model's predictions, as CSV");
+  command
+      .add_option("CALIBRATION", arguments.calibration,
+                  "A table of y, mean and perhaps sd, for rows that the model never saw")
+      ->required();
+  command.add_option("NEW", arguments.queries, "A table of the predictions that need intervals")->required();
+  add_request_options(command, options.predict, options.keep);
+  add_choice(command, "--score", options.score, score_names,
+             "quantile reads lower and upper [normalized, or with no sd, absolute]");
+  add_group_options(command, options.group, options.bins);
+  command.add_option("--weight", options.weight, "How much likelier each row is among the new ones")
+      ->type_name("COLUMN");
+  as_list(command.add_option("--shift", options.shift, "Learn those weights from these inputs"), "COLUMN");
+  add_count(command, "--seed", options.learning.seed, "Of --shift [42]")->check(refuse_negative);
+  command.option_defaults()->group("For rows in time order, where each y of NEW steers the later intervals");
+  add_choice(command, "--online", options.online, online_names,
+             "Adaptive conformal inference, or conformal PID");
+  add_steering_options(command, options.steering);
+  command.add_option("--state", options.state, "Resume from this file if it exists, and save to it")
+      ->type_name("FILE");
+  command.option_defaults()->group("Columns (by name, or by number from 1)");
+  for (const auto& [name, column, usual] : {std::tuple("--target", &options.target, "[y]"),
+                                            {"--mean", &options.mean, "[mean]"},
+                                            {"--sd", &options.sd, "[sd, if there is one]"},
+                                            {"--lower", &options.lower, "[lower]"},
+                                            {"--upper", &options.upper, "[upper]"}})
+    command.add_option(name, *column, usual)->type_name("COLUMN");
+  add_file_options(command, options.file);
+  add_not_missing(command, options.not_missing);
+  command.footer("Example: tapegp calibrate held-out.csv new.csv --group region > intervals.csv");
+  command.callback([&] { calibrate(arguments); });
+}
+
+void add_forecast(CLI::App& app, ForecastArguments& arguments) {
+  ForecastOptions& options = arguments.options;
+  CLI::App& command =
+      *app.add_subcommand("forecast", "Forecast a series through its later rows and beyond, as CSV");
+  command.add_option("DATA", arguments.data, "A table in time order, evenly spaced; - for standard input")
+      ->required();
+  add_count(command, "--horizon", options.horizon, "Forecast up to this many rows ahead [1]");
+  as_list(add_count(command, "--lags", options.lags,
+                    "Earlier targets to use, such as 1,2,24 [chosen from the training rows]"),
+          "N");
+  as_list(
+      command.add_option("--known", arguments.known, "Inputs that are known in advance, such as the hour"),
+      "COLUMN");
+  command.add_option("--train-share", options.train_share, "The first rows, which train [0.5]");
+  command.add_option("--calibration-share", options.calibration_share,
+                     "The next, which start the calibration [0.1]");
+  add_choice(command, "--online", options.online.method, online_names, "How the calibration adapts [pid]");
+  add_steering_options(command, options.online);
+  add_alpha(command, arguments.study.alpha);
+  add_one_model(command, arguments.model);
+  command.add_flag("--json", arguments.json, "Print how each step fared as JSON, instead");
+  add_table_options(command, arguments);
+  command.footer("Example: tapegp forecast rentals.csv --known hour,weekday --horizon 3 > forecasts.csv");
+  command.callback([&] { forecast(arguments); });
+}
+
+void add_anomalies(CLI::App& app, AnomalyArguments& arguments) {
+  CLI::App& command =
+      *app.add_subcommand("anomalies", "Write a p-value for each new row, and flag the unusual ones, as CSV");
+  command.add_option("USUAL", arguments.data, "A table of rows as they should be")->required();
+  command.add_option("NEW", arguments.queries, "A table of rows to judge, in their order")->required();
+  add_choice(command, "--unusual", arguments.what, unusual_names,
+             "The target given the inputs, the inputs, or the whole row [target]");
+  command.add_option("--fdr", arguments.rates.false_discovery_rate,
+                     "The share of flags that may be false [0.1]");
+  command.add_option("--false-alarm", arguments.rates.false_alarm_rate,
+                     "The chance of reporting a lasting change where there is none [0.01]");
+  command
+      .add_option("--calibration", arguments.calibration,
+                  "Usual rows to calibrate on [a random quarter of USUAL]")
+      ->type_name("DATA");
+  as_list(command.add_option("--keep", arguments.keep, "Columns to copy to the output"), "COLUMN");
+  add_one_model(command, arguments.model);
+  add_table_options(command, arguments);
+  command.footer("Example: tapegp anomalies last-year.csv today.csv --target power --keep id > flags.csv");
+  command.callback([&] { anomalies(arguments); });
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Gaussian-process regression with conformal prediction intervals", "tapegp");
   app.set_version_flag("--version", "tapegp " TAPEGP_VERSION);
@@ -202,6 +332,12 @@ int run(int argc, char** argv) {
   add_predict(app, predict_arguments);
   StudyArguments study_arguments;
   add_study(app, study_arguments);
+  CalibrateArguments calibrate_arguments;
+  add_calibrate(app, calibrate_arguments);
+  ForecastArguments forecast_arguments;
+  add_forecast(app, forecast_arguments);
+  AnomalyArguments anomaly_arguments;
+  add_anomalies(app, anomaly_arguments);
   app.add_subcommand("info", "Show the version, the BLAS kernel, threads and GPUs")
       ->callback(info)
       ->footer("Example: tapegp info");

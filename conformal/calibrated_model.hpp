@@ -1,54 +1,43 @@
 #pragma once
 
-#include <variant>
-
-#include <tapegp/conformal/full_conformal.hpp>
+#include <tapegp/conformal/cross_conformal.hpp>
+#include <tapegp/conformal/held_out.hpp>
 #include <tapegp/conformal/split.hpp>
 
 namespace tapegp {
 
-struct PredictOptions {
-  double alpha = 0.1;  ///< the share of targets that may fall outside their interval
-  int threads = 0;     ///< as in ModelOptions
-};
-
-/// `full` is for exact GPs and the normalized score.
-enum class Conformal : std::uint8_t { split, full };
-constexpr std::array<std::string_view, 2> conformal_names{"split", "full"};
-
-constexpr std::string_view name_of(Conformal method) {
-  return conformal_names.at(static_cast<std::size_t>(method));
-}
-
-struct CalibrationOptions {
-  double share = 0.25;  ///< of the rows, held out from training at random
-  Score score = Score::normalized;
-  /// Unset it is `split`, except that the default model makes the most of its calibration rows: it trains on
-  /// those beyond a few thousand, and takes `full` where it can.
-  std::optional<Conformal> method;
+/// CV+, with each fold's model.
+struct CrossValidated {
+  std::vector<Model> models;
+  CrossConformal conformal;
 };
 
 /// A trained model with its calibration. It never changes, and any number of threads may predict from it.
 class CalibratedModel {
  public:
-  using Calibration = std::variant<SplitConformal, FullConformal>;
+  using Calibration = std::variant<HeldOut, FullConformal, CrossValidated>;
 
   /// Calibrates by split conformal, on rows that `model` was not trained on.
-  CalibratedModel(Model model, MatrixView x, std::span<const double> y, Score score = Score::normalized,
-                  int threads = 0);
+  CalibratedModel(const Model& model, MatrixView x, std::span<const double> y,
+                  Score score = Score::normalized, int threads = 0);
   /// With a calibration that was made for this model.
   CalibratedModel(Model model, Calibration calibration)
       : model_(std::move(model)), calibration_(std::move(calibration)) {}
 
-  [[nodiscard]] CalibratedPrediction predict(MatrixView x, const PredictOptions& options = {}) const;
-  /// One result for each α, in little more time than one.
-  [[nodiscard]] std::vector<CalibratedPrediction> predict_at(MatrixView x, std::span<const double> alphas,
-                                                             int threads = 0) const;
+  /// Give `groups` if the calibration rows had them.
+  [[nodiscard]] CalibratedPrediction predict(MatrixView x, const PredictOptions& options = {},
+                                             const Groups& groups = {}) const;
+  /// One result for each request, in little more time than one. It uses the first one's threads.
+  [[nodiscard]] std::vector<CalibratedPrediction> predict_each(MatrixView x,
+                                                               std::span<const PredictOptions> requests,
+                                                               const Groups& groups = {}) const;
 
   [[nodiscard]] const Model& model() const { return model_; }
   [[nodiscard]] const Calibration& calibration() const { return calibration_; }
   [[nodiscard]] Conformal method() const { return static_cast<Conformal>(calibration_.index()); }
   [[nodiscard]] Index calibration_rows() const;
+  /// The groups and weights of the calibration rows, if they have any.
+  [[nodiscard]] Strata strata() const;
 
  private:
   Model model_;
@@ -58,13 +47,11 @@ class CalibratedModel {
 /// Splits the rows, trains on one part and calibrates on the other.
 CalibratedModel fit(MatrixView x, std::span<const double> y, const ModelOptions& options = {},
                     const CalibrationOptions& calibration = {});
-/// With a split of one's own, whose test rows are not used.
-CalibratedModel fit(const Split& split, const ModelOptions& options = {},
+/// The same; if the rows have groups, the coverage holds within each.
+CalibratedModel fit(const Dataset& rows, const ModelOptions& options = {},
                     const CalibrationOptions& calibration = {});
-
-/// Split conformal intervals around any prediction, one result for each α.
-std::vector<CalibratedPrediction> with_intervals(const Prediction& prediction,
-                                                 const SplitConformal& calibration,
-                                                 std::span<const double> alphas);
+/// With a split of one's own, whose test rows are not used.
+CalibratedModel fit(Split split, const ModelOptions& options = {},
+                    const CalibrationOptions& calibration = {});
 
 }  // namespace tapegp

@@ -9,6 +9,7 @@
 // gross outlier cannot drag them; if clipping takes eᵢ off, its own score gains dᵢ² eᵢ in the numerator.
 #include <algorithm>
 
+#include <tapegp/conformal/answers.hpp>
 #include <tapegp/conformal/full_conformal.hpp>
 #include <tapegp/engine/require.hpp>
 #include <tapegp/models/conditioned.hpp>
@@ -59,9 +60,8 @@ struct FullConformal::State {
     return all;
   }
 
-  /// How far t can go below and above 0 before the query's score passes each row's.
-  /// The others see t clipped to `seen`.
-  void find_roots(std::span<const double> w, double s, Interval seen, Numbers& below, Numbers& above) const {
+  /// Where the query's score passes each row's, as t times `step`. The others see t clipped to `seen`.
+  void find_roots(std::span<const double> w, double s, Interval seen, double step, Ties& ties) const {
     for (std::size_t i = 0; i < w.size(); ++i) {
       const double gap = p_diagonal[i] * s * s;
       const double sd = std::sqrt(gap + w[i] * w[i]);  // s dᵢ
@@ -70,10 +70,13 @@ struct FullConformal::State {
       const double far = std::abs(top) * (sd + std::abs(w[i])) / gap;  // dividing by s dᵢ − |wᵢ| would cancel
       const bool near_is_above = (top < 0) == (w[i] < 0);
       const auto clipped = [&](double t) {
-        return std::abs(top - w[i] * std::clamp(t, seen.lower, seen.upper)) / sd;
+        return step * (top - w[i] * std::clamp(t, seen.lower, seen.upper)) / sd;
       };
-      above[i] = clipped(near_is_above ? near : far);
-      below[i] = clipped(near_is_above ? -far : -near);
+      const double up = clipped(near_is_above ? near : far);
+      const double down = clipped(near_is_above ? -far : -near);
+      ties.above[i] = std::abs(up);
+      ties.below[i] = std::abs(down);
+      ties.signed_scores[i] = top < 0 ? down : up;
     }
   }
 
@@ -88,7 +91,8 @@ FullConformal::FullConformal(Model model, Dataset rows, int threads)
 
 const Dataset& FullConformal::rows() const { return state_->rows; }
 
-std::vector<CalibratedPrediction> FullConformal::predict(MatrixView x, std::span<const double> alphas,
+std::vector<CalibratedPrediction> FullConformal::predict(MatrixView x,
+                                                         std::span<const PredictOptions> requests,
                                                          int threads) const {
   const State& state = *state_;
   const GlobalPosterior& gp = *state.joint;
@@ -98,9 +102,8 @@ std::vector<CalibratedPrediction> FullConformal::predict(MatrixView x, std::span
   const Index trained = gp.summary.rows - n;
   state.model.state().require_queries(x);
   Prediction p = sized_prediction(x.rows);
-  std::vector<Intervals> levels;
-  for (const double alpha : alphas)
-    levels.push_back({Numbers(x.rows), Numbers(x.rows), calibration_shortfall(n, alpha)});
+  std::vector<Answers> levels;
+  for (const PredictOptions& request : requests) levels.emplace_back(request, x.rows);
 
   gp.for_each_chunk(x.rows, threads, 2, [&](Tape& tape, Index first, Index count) {
     const MatrixView queries = x.row_range(first, count);
@@ -118,30 +121,23 @@ std::vector<CalibratedPrediction> FullConformal::predict(MatrixView x, std::span
 
     const Numbers w =
         transpose(solve(block(whitened, 0, trained, count, n), gp.last_rows(tape, n).factor)).read();
-    Numbers below(n), above(n);
+    Ties ties(n);
+    ties.rounding = 1e-9;
     for (Index i = 0, row = first; i < count; ++i, ++row) {
       const double s = p.sd[row] / unit;
       const double step = p.sd[row] * s;  // of the target, for each unit of t
       const Interval plausible = expected[i].plausible();
       state.find_roots(std::span(w).subspan(i * n, n), s,
                        {(plausible.lower - p.mean[row]) / step, (plausible.upper - p.mean[row]) / step},
-                       below, above);
-      p.mean[row] = expected[i].stretched(p.mean[row]);
+                       step * expected[i].scale, ties);
+      ties.centre = p.mean[row] = expected[i].stretched(p.mean[row]);
       p.sd[row] *= expected[i].scale;
-      for (std::size_t level = 0; level < alphas.size(); ++level) {
-        // The last factor covers a target that ties, whatever the rounding.
-        const auto reach = [&](Numbers& roots) {
-          return widen({p.mean[row], p.mean[row]},
-                       p.sd[row] * s * conformal_quantile(roots, alphas[level]) * (1 + 1e-9));
-        };
-        levels[level].lower[row] = reach(below).lower;
-        levels[level].upper[row] = reach(above).upper;
-      }
+      for (Answers& level : levels) level.fill(row, ties);
     }
   });
   p.far = state.model.state().far_rows(x);
   std::vector<CalibratedPrediction> out;
-  for (Intervals& intervals : levels) out.push_back({p, std::move(intervals)});
+  for (Answers& level : levels) out.push_back({p, std::move(level).finish(n)});
   return out;
 }
 

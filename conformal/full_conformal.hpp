@@ -15,8 +15,9 @@ class FullConformal {
   /// With rows that `model` was not trained on.
   FullConformal(Model model, Dataset rows, int threads = 0);
 
-  /// One result for each α.
-  [[nodiscard]] std::vector<CalibratedPrediction> predict(MatrixView x, std::span<const double> alphas,
+  /// One result for each request.
+  [[nodiscard]] std::vector<CalibratedPrediction> predict(MatrixView x,
+                                                          std::span<const PredictOptions> requests,
                                                           int threads = 0) const;
   [[nodiscard]] const Dataset& rows() const;
 

@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <cmath>
+#include <map>
 #include <numbers>
 
 #include <tapegp/conformal/metrics.hpp>
@@ -24,15 +26,54 @@ IntervalMetrics measure(std::span<const double> y, const Intervals& intervals, d
   double below = 0;
   double above = 0;
   double width = 0;
+  double distance = 0;
+  double unbounded = 0;
   for (std::size_t i = 0; i < y.size(); ++i) {
     require(intervals.lower[i] <= intervals.upper[i], "row {} has no valid interval: it runs from {} to {}",
             i + 1, intervals.lower[i], intervals.upper[i]);
     below += y[i] < intervals.lower[i] ? 1 : 0;
     above += y[i] > intervals.upper[i] ? 1 : 0;
     width += (intervals.upper[i] - intervals.lower[i]) / n;
+    distance += std::max({0.0, intervals.lower[i] - y[i], y[i] - intervals.upper[i]}) / n;
+    unbounded += std::isinf(intervals.lower[i]) && std::isinf(intervals.upper[i]) ? 1 : 0;
   }
   const double coverage = (n - below - above) / n;
-  return {coverage, width, std::abs(coverage - (1 - alpha)), below / n, above / n};
+  return {coverage,     width,     std::abs(coverage - (1 - alpha)),
+          below / n,    above / n, width + 2 / alpha * distance,
+          unbounded / n};
+}
+
+std::vector<Slice> measure_by_group(std::span<const double> y, const Intervals& intervals,
+                                    const Groups& groups, double alpha) {
+  require(groups.codes.size() == y.size() && intervals.lower.size() == y.size() &&
+              intervals.upper.size() == y.size(),
+          "there are {} targets, {} intervals and {} groups", y.size(), intervals.lower.size(),
+          groups.codes.size());
+  std::map<Index, std::pair<std::vector<double>, Intervals>> parts;
+  for (std::size_t i = 0; i < y.size(); ++i) {
+    if (groups.codes[i] < 0) continue;
+    auto& [targets, ends] = parts[groups.codes[i]];
+    targets.push_back(y[i]);
+    ends.lower.push_back(intervals.lower[i]);
+    ends.upper.push_back(intervals.upper[i]);
+  }
+  std::vector<Slice> slices;
+  for (const auto& [code, part] : parts)
+    slices.push_back({groups.name_of(code), std::ssize(part.first), measure(part.first, part.second, alpha)});
+  return slices;
+}
+
+std::vector<Slice> measure_by_width(std::span<const double> y, const Intervals& intervals, double alpha,
+                                    Index bins) {
+  (void)measure(y, intervals, alpha);  // checks them
+  std::vector<double> widths;
+  // As floats, so that rounding does not tell equal widths apart.
+  for (std::size_t i = 0; i < y.size(); ++i)
+    widths.push_back(static_cast<float>(
+        std::min<double>(intervals.upper[i] - intervals.lower[i], std::numeric_limits<float>::max())));
+  std::vector<Index> codes;
+  const Bins by_width = Bins::of(widths, std::min(bins, std::ssize(y)), codes);
+  return measure_by_group(y, intervals, {by_width.codes(widths), by_width.names()}, alpha);
 }
 
 Metrics measure(std::span<const double> y, std::span<const double> mean, std::span<const double> sd,

@@ -13,9 +13,25 @@ struct IntervalMetrics {
   double calibration_error = 0;  ///< |coverage − (1 − α)|
   double below = 0;              ///< the share of targets under their interval
   double above = 0;
+  double interval_score = 0;  ///< the width, plus 2 / α times the distance of a miss; lower is better
+  double unbounded = 0;       ///< the share of intervals with no end at all
 };
 
 IntervalMetrics measure(std::span<const double> y, const Intervals& intervals, double alpha);
+
+/// Some of the test rows.
+struct Slice {
+  std::string name;
+  Index rows = 0;
+  IntervalMetrics metrics;
+};
+
+/// For each group that has rows.
+std::vector<Slice> measure_by_group(std::span<const double> y, const Intervals& intervals,
+                                    const Groups& groups, double alpha);
+/// For groups of about equal size, from the narrowest intervals to the widest.
+std::vector<Slice> measure_by_width(std::span<const double> y, const Intervals& intervals, double alpha,
+                                    Index bins = 5);
 
 /// How predictions fared on test rows. A ratio is absent where its denominator is 0.
 struct Metrics {

@@ -8,6 +8,7 @@
 
 #include <tapegp/conformal/quantile.hpp>
 #include <tapegp/engine/matrix.hpp>
+#include <tapegp/engine/order.hpp>
 #include <tapegp/engine/require.hpp>
 
 namespace tapegp {
@@ -39,18 +40,66 @@ std::string calibration_shortfall(Index scores, double alpha) {
 double conformal_quantile(std::span<double> scores, double alpha) {
   const Index rank = conformal_rank(std::ssize(scores), alpha);
   if (rank > std::ssize(scores)) return std::numeric_limits<double>::infinity();
-  std::ranges::nth_element(scores, scores.begin() + rank - 1);
-  return scores[rank - 1];
+  return nth_smallest(scores, rank - 1);
 }
 
-ConformalQuantiles::ConformalQuantiles(std::vector<double> scores) : sorted_(std::move(scores)) {
+ConformalQuantiles::ConformalQuantiles(std::vector<double> scores, std::span<const double> weights)
+    : sorted_(std::move(scores)) {
   require_finite(sorted_, "calibration scores");
-  std::ranges::sort(sorted_);
+  if (weights.empty()) {
+    sort_ascending(sorted_);
+    return;
+  }
+  require(weights.size() == sorted_.size(), "there are {} scores but {} weights", sorted_.size(),
+          weights.size());
+  require_finite(weights, "weights");
+  require(std::ranges::min(weights) >= 0, "a weight is negative");
+  // In these units no sum overflows, and equal weights add up exactly.
+  heaviest_ = std::max(std::ranges::max(weights), std::numeric_limits<double>::min());
+  std::vector<std::pair<double, double>> rows;
+  for (std::size_t i = 0; i < weights.size(); ++i) rows.emplace_back(sorted_[i], weights[i] / heaviest_);
+  std::ranges::sort(rows);
+  weight_from_.resize(rows.size() + 1);
+  for (std::size_t i = rows.size(); i-- > 0;) {
+    sorted_[i] = rows[i].first;
+    weight_from_[i] = weight_from_[i + 1] + rows[i].second;
+  }
 }
 
-double ConformalQuantiles::at(double alpha) const {
-  const Index rank = conformal_rank(std::ssize(sorted_), alpha);
-  return rank <= std::ssize(sorted_) ? sorted_[rank - 1] : std::numeric_limits<double>::infinity();
+double ConformalQuantiles::at(double alpha, double query_weight) const {
+  Index rank = conformal_rank(size(), alpha);
+  if (!weight_from_.empty()) {
+    const double own = query_weight / heaviest_;
+    const double allowed = (weight_from_[0] + own) * as_meant(alpha) - own;
+    const auto enough =
+        std::ranges::partition_point(weight_from_, [&](double above) { return !(above <= allowed); });
+    rank = weight_from_[0] > 0 ? std::max<Index>(1, enough - weight_from_.begin()) : size() + 1;
+  }
+  return rank <= size() ? sorted_[rank - 1] : std::numeric_limits<double>::infinity();
+}
+
+double ConformalQuantiles::p_value(double score, double query_weight, double tie_share) const {
+  const auto weight_from = [&](auto place) {
+    return weight_from_.empty() ? static_cast<double>(sorted_.end() - place)
+                                : weight_from_[place - sorted_.begin()];
+  };
+  const auto [first, end] = std::ranges::equal_range(sorted_, score);
+  const double own = weight_from_.empty() ? 1 : query_weight / heaviest_;
+  const double all = weight_from(sorted_.begin()) + own;
+  if (all == 0 || std::isinf(all)) return tie_share;
+  return (weight_from(end) + tie_share * (weight_from(first) - weight_from(end) + own)) / all;
+}
+
+double effective_sample_size(std::span<const double> weights) {
+  const double heaviest = weights.empty() ? 0 : std::ranges::max(weights);
+  if (heaviest <= 0) return 0;
+  double sum = 0;
+  double squares = 0;
+  for (const double weight : weights) {
+    sum += weight / heaviest;
+    squares += (weight / heaviest) * (weight / heaviest);
+  }
+  return sum * sum / squares;
 }
 
 // It is distributed as Beta(k, n + 1 − k) (Vovk, 2012).
@@ -61,13 +110,24 @@ Interval likely_coverage(Index scores, double alpha) {
   return {boost::math::ibeta_inv(k, misses, 0.05), boost::math::ibeta_inv(k, misses, 0.95)};
 }
 
-Interval widen(Interval interval, double margin) {
-  // A target that ties with the quantile must be covered, though its score and these ends are each rounded.
-  const double size = std::max(std::abs(interval.lower), std::abs(interval.upper)) + std::abs(margin);
-  const double reach = margin + 4 * std::numeric_limits<double>::epsilon() * size;
-  const Interval moved{interval.lower - reach, interval.upper + reach};
-  const double middle = interval.lower / 2 + interval.upper / 2;
-  return moved.lower <= moved.upper ? moved : Interval{middle, middle};
+// The count of misses is beta-binomial, and each of its probabilities follows from the one before.
+Interval likely_coverage(Index scores, Index test_rows, double alpha) {
+  require(test_rows > 0, "there are no test rows");
+  const auto k = static_cast<double>(conformal_rank(scores, alpha));
+  const double rest = static_cast<double>(scores + 1) - k;
+  const auto m = static_cast<double>(test_rows);
+  Interval range{1, 1};
+  double log_chance = 0;
+  for (Index i = 0; i < test_rows; ++i) log_chance += std::log1p(-rest / (k + rest + static_cast<double>(i)));
+  double total = 0;
+  for (Index count = 0; count <= test_rows && total < 0.95; ++count) {
+    const auto misses = static_cast<double>(count);
+    range.lower = 1 - misses / m;
+    if (total < 0.05) range.upper = range.lower;
+    total += std::exp(log_chance);
+    log_chance += std::log((m - misses) * (rest + misses) / ((misses + 1) * (k + m - misses - 1)));
+  }
+  return range;
 }
 
 double normal_half_width(double alpha) {

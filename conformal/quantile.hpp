@@ -1,4 +1,4 @@
-// The order statistic on which every conformal guarantee rests.
+// The weighted order statistic on which every conformal guarantee rests.
 #pragma once
 
 #include <span>
@@ -20,17 +20,27 @@ std::string calibration_shortfall(Index scores, double alpha);
 /// The k-th smallest score, or infinity if k > n. It reorders them.
 double conformal_quantile(std::span<double> scores, double alpha);
 
-/// Calibration scores, from which any level's quantile can be read at once.
+/// Calibration scores, from which any quantile or p-value can be read at once. The query counts as one more
+/// score, of infinite size.
 class ConformalQuantiles {
  public:
-  explicit ConformalQuantiles(std::vector<double> scores);
+  /// With no weights, each is 1.
+  explicit ConformalQuantiles(std::vector<double> scores = {}, std::span<const double> weights = {});
 
-  /// The k-th smallest score, or infinity if k > n.
-  [[nodiscard]] double at(double alpha) const;
+  /// The least score that has at most a share α of the weight above it.
+  [[nodiscard]] double at(double alpha, double query_weight = 1) const;
+  /// The share of the weight above a score. Ties, of which the query is one, count by `tie_share`.
+  [[nodiscard]] double p_value(double score, double query_weight = 1, double tie_share = 1) const;
+  [[nodiscard]] Index size() const { return std::ssize(sorted_); }
 
  private:
   std::vector<double> sorted_;
+  std::vector<double> weight_from_;  ///< each place on, in units of the heaviest; empty with no weights
+  double heaviest_ = 1;
 };
+
+/// (Σw)² / Σw²: as many rows of equal weight would calibrate as precisely.
+double effective_sample_size(std::span<const double> weights);
 
 struct Interval {
   double lower;
@@ -39,10 +49,8 @@ struct Interval {
 
 /// The coverage that one calibration set gives varies by chance. For 9 sets in 10 it lies within this range.
 Interval likely_coverage(Index scores, double alpha);
-
-/// Moves both ends out by `margin`, which may be negative or infinite. Ends that would cross meet in the
-/// middle.
-Interval widen(Interval interval, double margin);
+/// Likewise for the coverage that is measured on that many test rows.
+Interval likely_coverage(Index scores, Index test_rows, double alpha);
 
 /// z, such that a standard normal lies within ±z with probability 1 − α.
 double normal_half_width(double alpha);

@@ -48,8 +48,8 @@ class Deck {
 
   [[nodiscard]] Index size() const { return std::ssize(distinct_); }
 
-  [[nodiscard]] Split deal(Index calibration, Index test) const {
-    const std::span held = std::span(distinct_).first(calibration + test);
+  [[nodiscard]] Split deal(Index calibration, Index test, Index first = 0) const {
+    const std::span held = std::span(distinct_).subspan(first, calibration + test);
     std::vector<bool> is_held(shuffled_.size());
     for (const Index row : held) is_held[row] = true;
     std::vector<Index> training = shuffled_;
@@ -70,6 +70,14 @@ Split split_rows(const Dataset& rows, std::uint64_t seed) {
   const Deck deck(rows, seed);
   require(deck.size() >= 3, "too few distinct rows: {} cannot be split in three", deck.size());
   return deck.deal(ceil_div(deck.size(), 5), ceil_div(deck.size(), 5));
+}
+
+Split fold_out(const Dataset& rows, Index fold, Index folds, std::uint64_t seed) {
+  const Deck deck(rows, seed);
+  require(fold >= 0 && fold < folds && folds <= deck.size(), "{} distinct rows cannot fill {} folds",
+          deck.size(), folds);
+  const Index first = fold * deck.size() / folds;
+  return deck.deal((fold + 1) * deck.size() / folds - first, 0, first);
 }
 
 Split hold_out(const Dataset& rows, double share, std::uint64_t seed) {

@@ -19,4 +19,7 @@ Split split_rows(const Dataset& rows, std::uint64_t seed);
 /// training.
 Split hold_out(const Dataset& rows, double share, std::uint64_t seed);
 
+/// One of `folds` equal parts of the distinct rows for calibration, and the rest for training.
+Split fold_out(const Dataset& rows, Index fold, Index folds, std::uint64_t seed);
+
 }  // namespace tapegp

@@ -1,14 +1,9 @@
-// Split conformal prediction on plain arrays, so it serves any model's means and standard deviations.
+// Split conformal prediction on plain arrays, so it serves any model's predictions.
 #pragma once
 
-#include <array>
-#include <optional>
-#include <span>
-#include <string>
-#include <string_view>
-#include <vector>
+#include <memory>
 
-#include <tapegp/conformal/quantile.hpp>
+#include <tapegp/conformal/score_pools.hpp>
 
 namespace tapegp {
 
@@ -16,47 +11,67 @@ enum class Score : std::uint8_t {
   normalized,  ///< |y − mean| / sd, for mean ± q · sd
   absolute,    ///< |y − mean|, for mean ± q
   interval,    ///< max(l − y, y − u) on the Gaussian interval [l, u], for [l − q, u + q]
+  quantile,    ///< the same on predicted quantiles: conformalized quantile regression
 };
-constexpr std::array<std::string_view, 3> score_names{"normalized", "absolute", "interval"};
+constexpr std::array<std::string_view, 4> score_names{"normalized", "absolute", "interval", "quantile"};
 
 constexpr std::string_view name_of(Score score) { return score_names.at(static_cast<std::size_t>(score)); }
 
-struct Intervals {
-  std::vector<double> lower;
-  std::vector<double> upper;
-  std::string warning;  ///< why the intervals are unbounded, if they are
+/// Any model's output for some rows.
+struct Predicted {
+  std::span<const double> mean;
+  std::span<const double> sd;            ///< not needed for the absolute score
+  std::span<const double> lower, upper;  ///< in place of those, for the quantile score
+  Groups groups;                         ///< for coverage within each group
+  std::span<const double> weights;       ///< as in Strata
 };
 
 /// mean ± z(1 − α/2) · sd: the intervals that a Gaussian model believes in. They carry no guarantee.
 Intervals gaussian_intervals(std::span<const double> mean, std::span<const double> sd, double alpha);
 
+/// Any number of threads may use it.
 class SplitConformal {
  public:
-  /// All that calibration keeps.
+  /// All that calibration keeps. For the quantile score, the band's middle and half-width stand for the mean
+  /// and sd.
   struct Errors {
     Score score = Score::normalized;
-    std::vector<double> sizes;  ///< |y − mean|
+    std::vector<double> values;  ///< y − mean
     std::vector<double> sd;
+    std::vector<Index> groups;
+    std::vector<double> weights;
+    bool has_signs = false;  ///< with their sizes alone, it answers for both sides only
   };
 
   explicit SplitConformal(Errors errors);
-  /// From targets and predictions of rows that training never saw. The absolute score needs no `sd`.
+  /// From targets and predictions of rows that training never saw.
+  SplitConformal(std::span<const double> y, const Predicted& rows, Score score = Score::normalized);
   SplitConformal(std::span<const double> y, std::span<const double> mean, std::span<const double> sd,
-                 Score score = Score::normalized);
+                 Score score = Score::normalized)
+      : SplitConformal(y, Predicted{mean, sd}, score) {}
 
   /// Each holds its target with probability at least 1 − α, if that row is exchangeable with the calibration
-  /// rows.
+  /// rows of its group, once they are weighted.
+  [[nodiscard]] Intervals intervals(const Predicted& queries, const PredictOptions& options = {}) const;
   [[nodiscard]] Intervals intervals(std::span<const double> mean, std::span<const double> sd,
-                                    double alpha) const;
+                                    double alpha) const {
+    return intervals({mean, sd}, {.alpha = alpha});
+  }
+  /// Small where a target is unusually far from its prediction. α is for the interval score's band.
+  [[nodiscard]] std::vector<double> p_values(std::span<const double> y, const Predicted& rows,
+                                             double alpha = 0.1) const;
+  /// Of a calibration with no groups or weights.
   [[nodiscard]] double quantile(double alpha) const;
-  [[nodiscard]] Index rows() const { return std::ssize(errors_.sizes); }
-  [[nodiscard]] const Errors& errors() const { return errors_; }
+  [[nodiscard]] Index rows() const { return std::ssize(errors().values); }
+  [[nodiscard]] const Errors& errors() const;
 
  private:
-  [[nodiscard]] ConformalQuantiles score_rows(double z) const;
-
-  Errors errors_;
-  std::optional<ConformalQuantiles> quantiles_;  ///< none for the interval score, which depends on α
+  struct State;
+  std::shared_ptr<const State> state_;
 };
+
+/// Each row's score. α is for the interval score's band.
+std::vector<double> scores_of(std::span<const double> y, const Predicted& rows, Score score,
+                              double alpha = 0.1);
 
 }  // namespace tapegp

@@ -28,7 +28,7 @@ void require_usable(const Split& split, double alpha) {
 }
 
 using Calibrated =
-    std::function<std::vector<CalibratedPrediction>(MatrixView, std::span<const double> alphas)>;
+    std::function<std::vector<CalibratedPrediction>(const Dataset&, std::vector<PredictOptions>)>;
 
 /// Also notes in `run` how the model was made.
 Calibrated train_and_calibrate(const Split& split, const Candidate& candidate, const StudyOptions& study,
@@ -36,43 +36,54 @@ Calibrated train_and_calibrate(const Split& split, const Candidate& candidate, c
   if (candidate.options) {
     ModelOptions options = *candidate.options;
     options.seed = run.seed;
-    const CalibratedModel model = fit(split, options, {.score = study.score, .method = study.method});
+    const CalibratedModel model = fit(Split{split.train, split.calibration}, options, study.calibration());
     run.summary = model.model().summary();
     run.method = model.method();
-    run.train_rows += run.calibration_rows - model.calibration_rows();
     run.calibration_rows = model.calibration_rows();
-    return [model, threads = options.threads](MatrixView x, std::span<const double> alphas) {
-      return model.predict_at(x, alphas, threads);
+    run.train_rows = run.rows - run.test_rows - (run.method == Conformal::cross ? 0 : run.calibration_rows);
+    return [model, threads = options.threads](const Dataset& rows, std::vector<PredictOptions> requests) {
+      for (PredictOptions& request : requests) request.threads = threads;
+      return model.predict_each(rows.x(), requests, {rows.groups, rows.group_names});
     };
   }
-  const Predictor predict = candidate.train(split.train, run.seed);
-  const Prediction held_out = predict(split.calibration.x());
-  const SplitConformal calibration(split.calibration.y, held_out.mean, held_out.sd, study.score);
-  return [=](MatrixView x, std::span<const double> alphas) {
-    return with_intervals(predict(x), calibration, alphas);
+  const Predictor predict = candidate.trained(split.train, run.seed);
+  const HeldOut held = HeldOut::calibrate(split.calibration, predict(split.calibration.x()), {},
+                                          study.calibration(), {.seed = run.seed});
+  run.calibration_rows = held.rows();
+  return [=](const Dataset& rows, const std::vector<PredictOptions>& requests) {
+    return held.around(predict(rows.x()), rows.x(), {rows.groups, rows.group_names}, requests, 0);
   };
 }
 
 StudyDetails details_of(const Calibrated& predict, const Split& split, CalibratedPrediction prediction,
                         double alpha) {
   StudyDetails details{split.test, std::move(prediction)};
-  const std::vector<double> alphas{0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.15, 0.1, 0.05, 0.02};
-  for (std::size_t i = 0; const CalibratedPrediction& p : predict(split.test.x(), alphas)) {
-    const double level = alphas[i++];
+  std::vector<PredictOptions> requests;
+  for (const double level : {0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.15, 0.1, 0.05, 0.02})
+    requests.push_back({level});
+  for (std::size_t i = 0; const CalibratedPrediction& p : predict(split.test, requests)) {
+    const double level = requests[i++].alpha;
     if (p.warning.empty())
       details.levels.push_back(
           {1 - level, measure(split.test.y, gaussian_intervals(p.mean, p.sd, level), level).coverage,
            measure(split.test.y, p, level).coverage});
   }
-  if (split.test.columns > 1) return details;
+  if (split.test.columns > 1 || !split.test.groups.empty()) return details;
   constexpr int points = 600;
   const Extent train = Extent::of(split.train.x());
   const Extent test = Extent::of(split.test.x());
   for (int i = 0; i <= points; ++i)
     details.curve_x.push_back(std::lerp(std::min(train.lowest, test.lowest),
                                         std::max(train.highest, test.highest), 1.0 * i / points));
-  details.curve = predict(row_major(details.curve_x, 1), {&alpha, 1})[0];
+  details.curve = predict({.inputs = details.curve_x, .columns = 1}, {PredictOptions{alpha}})[0];
   return details;
+}
+
+std::vector<Slice> group_slices(const Dataset& test, const CalibratedPrediction& p, double alpha) {
+  if (!test.groups.empty()) return measure_by_group(test.y, p, {test.groups, test.group_names}, alpha);
+  std::vector<Index> codes;
+  const Bins bins = Bins::of(p.mean, std::min<Index>(5, test.rows()), codes);
+  return measure_by_group(test.y, p, {bins.codes(p.mean), bins.names()}, alpha);
 }
 
 StudyRun run_once(const Split& split, const Candidate& candidate, std::uint64_t seed,
@@ -81,14 +92,18 @@ StudyRun run_once(const Split& split, const Candidate& candidate, std::uint64_t 
   const auto start = std::chrono::steady_clock::now();
   StudyRun run{.model = candidate.name,
                .seed = seed,
+               .rows = split.train.rows() + split.calibration.rows() + split.test.rows(),
                .train_rows = split.train.rows(),
                .calibration_rows = split.calibration.rows(),
                .test_rows = split.test.rows(),
                .target_sd = target_sd(split.train)};
   const Calibrated predict = train_and_calibrate(split, candidate, options, run);
-  const CalibratedPrediction test = predict(split.test.x(), {&options.alpha, 1})[0];
+  const CalibratedPrediction test = predict(split.test, {PredictOptions{options.alpha}})[0];
   run.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   run.metrics = measure(split.test.y, test.mean, test.sd, test, options.alpha);
+  run.chance = likely_coverage(run.calibration_rows, run.test_rows, options.alpha);
+  run.by_width = measure_by_width(split.test.y, test, options.alpha);
+  run.by_group = group_slices(split.test, test, options.alpha);
   if (options.details && seed == options.seeds[0])
     run.details = details_of(predict, split, test, options.alpha);
   return run;
@@ -132,6 +147,15 @@ Study run_study(const std::function<Split(std::uint64_t)>& split_for,
   take_runs();
   for (auto& helper : helpers) helper.get();
   return study;
+}
+
+Predictor Candidate::trained(const Dataset& rows, std::uint64_t seed) const {
+  require<OptionError>(train || options, "the model '{}' has no train function", name);
+  if (!options) return train(rows, seed);
+  ModelOptions seeded = *options;
+  seeded.seed = seed;
+  return [model = tapegp::train({rows.x(), rows.y, {}, rows.names}, seeded),
+          threads = seeded.threads](MatrixView x) { return model.predict(x, threads); };
 }
 
 Candidate candidate(const ModelOptions& options) {

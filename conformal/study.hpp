@@ -20,6 +20,9 @@ struct Candidate {
   /// For a model of your own, which the study calibrates by split conformal.
   std::function<Predictor(const Dataset& train, std::uint64_t seed)> train;
   std::optional<ModelOptions> options;  ///< or else, for one of tapegp's
+
+  /// Whichever of those it has.
+  [[nodiscard]] Predictor trained(const Dataset& rows, std::uint64_t seed) const;
 };
 
 /// One of tapegp's models. The study's seeds replace the options' own.
@@ -41,6 +44,7 @@ struct StudyDetails {
 struct StudyRun {
   std::string model;
   std::uint64_t seed = 0;
+  Index rows = 0;  ///< in all
   Index train_rows = 0;
   Index calibration_rows = 0;
   Index test_rows = 0;
@@ -49,6 +53,9 @@ struct StudyRun {
   std::optional<ModelSummary> summary;
   Conformal method = Conformal::split;
   Metrics metrics;
+  Interval chance{};  ///< where a sound method's coverage lies 9 times in 10, with this many rows
+  std::vector<Slice> by_width;
+  std::vector<Slice> by_group;  ///< or if the rows have no groups, by bins of the prediction
   std::optional<StudyDetails> details;
 };
 
@@ -57,9 +64,15 @@ struct StudyOptions {
   double alpha = 0.1;
   Score score = Score::normalized;
   std::optional<Conformal> method;  ///< as in CalibrationOptions, for tapegp's models
+  Index folds = 10;                 ///< likewise
+  Index bins = 0;                   ///< as in CalibrationOptions
   bool details = false;             ///< whether to keep them, for each model's first seed
   int runs_at_once = 1;             ///< above 1, candidates and callbacks are called from that many threads
   std::function<void(const std::string& model, std::uint64_t seed)> on_start;  ///< called before each run
+
+  [[nodiscard]] CalibrationOptions calibration() const {
+    return {.score = score, .method = method, .folds = folds, .alpha = alpha, .bins = bins};
+  }
 };
 
 struct Study {

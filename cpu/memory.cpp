@@ -1,4 +1,4 @@
-#include <sys/mman.h>
+
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,6 +10,7 @@
 #include <tapegp/cpu/cpu_backend.hpp>
 #include <tapegp/cpu/memory.hpp>
 #include <tapegp/engine/require.hpp>
+#include <tapegp/engine/vectors.hpp>
 
 namespace tapegp::cpu {
 namespace {
@@ -59,7 +60,7 @@ void* allocate(Index bytes) {
   require<DeviceError>(memory != nullptr, "out of memory: {:.2f} GB more were needed",
                        static_cast<double>(bytes) / 1e9);
   // A large matrix's columns would otherwise each need their own entry in the TLB.
-  if (bytes >= huge_page) madvise(memory, round_up(bytes, alignment), MADV_HUGEPAGE);
+  prefer_huge_pages(memory, round_up(bytes, alignment));
   return memory;
 }
 

@@ -1,7 +1,9 @@
+#include <bit>
 #include <cmath>
 
 #include <tapegp/engine/matrix.hpp>
 #include <tapegp/engine/require.hpp>
+#include <tapegp/engine/vectors.hpp>
 
 namespace tapegp {
 
@@ -17,7 +19,7 @@ MatrixView column_major(std::span<const double> values, Index cols) {
 }
 
 std::vector<double> columns_of(MatrixView values) {
-  std::vector<double> columns(values.rows * values.cols);
+  std::vector<double> columns = filled(values.rows * values.cols);
   for (Index j = 0; j < values.cols; ++j) {
     for (Index i = 0; i < values.rows; ++i) columns[j * values.rows + i] = values(i, j);
   }
@@ -31,14 +33,15 @@ MatrixView MatrixView::row_range(Index first, Index count) const {
 }
 
 Dataset Dataset::take(std::span<const Index> chosen) const {
-  Dataset taken{.columns = columns, .names = names};
-  taken.inputs.reserve(chosen.size() * columns);
+  Dataset taken{.columns = columns, .names = names, .group_names = group_names};
+  taken.inputs = reserved(std::ssize(chosen) * columns);
   taken.y.reserve(chosen.size());
   const MatrixView all = x();
   for (const Index row : chosen) {
     const double* const values = all.row_range(row, 1).data;
     taken.inputs.insert(taken.inputs.end(), values, values + columns);
     taken.y.push_back(y.at(row));
+    if (!groups.empty()) taken.groups.push_back(groups.at(row));
   }
   return taken;
 }
@@ -47,6 +50,8 @@ void Dataset::append(const Dataset& more) {
   require(more.columns == columns, "rows of {} columns cannot join rows of {}", more.columns, columns);
   inputs.insert(inputs.end(), more.inputs.begin(), more.inputs.end());
   y.insert(y.end(), more.y.begin(), more.y.end());
+  groups.insert(groups.end(), more.groups.begin(), more.groups.end());
+  if (more.group_names.size() > group_names.size()) group_names = more.group_names;
 }
 
 Dataset dataset_of(MatrixView x, std::span<const double> y) {
@@ -66,7 +71,11 @@ void require_finite(MatrixView values, std::string_view name) {
 }
 
 void require_finite(std::span<const double> values, std::string_view name) {
-  require_finite(row_major(values, 1), name);
+  // With no branch, so that it vectorises: x − x is 0 unless x is NaN or infinite.
+  std::uint64_t bits = 0;
+  for (const double value : values)
+    bits |= std::bit_cast<std::uint64_t>(value - value);  // NOLINT(misc-redundant-expression)
+  if (bits != 0) require_finite(row_major(values, 1), name);
 }
 
 void require_labelled_rows(MatrixView x, std::span<const double> y, std::string_view name) {

@@ -20,6 +20,9 @@ struct MatrixView {
 
   double operator()(Index row, Index col) const { return data[row * row_stride + col * col_stride]; }
   [[nodiscard]] MatrixView row_range(Index first, Index count) const;
+  [[nodiscard]] MatrixView column(Index col) const {
+    return {data + (rows > 0 ? col * col_stride : 0), rows, 1, row_stride, col_stride};
+  }
 };
 
 /// Views a matrix that has data(), rows(), cols(), rowStride() and colStride(), such as any block of an Eigen
@@ -42,7 +45,9 @@ struct Dataset {
   std::vector<double> inputs;  ///< row after row
   std::vector<double> y;
   Index columns = 0;
-  std::vector<std::string> names;  ///< of the columns; optional
+  std::vector<std::string> names;        ///< of the columns; optional
+  std::vector<Index> groups;             ///< each row's, from 0, for coverage within each; optional
+  std::vector<std::string> group_names;  ///< optional
 
   [[nodiscard]] Index rows() const { return std::ssize(y); }
   [[nodiscard]] MatrixView x() const { return row_major(inputs, columns); }

@@ -24,7 +24,7 @@ struct RandomKey {
 class Random {
  public:
   /// One seed gives an independent sequence for each purpose.
-  enum class Purpose : std::uint8_t { user, split, initialisation };
+  enum class Purpose : std::uint8_t { user, split, initialisation, ties };
 
   explicit Random(std::uint64_t seed, Purpose purpose = Purpose::user) : seed_(seed), purpose_(purpose) {}
 

@@ -13,7 +13,6 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "model files are little-endian");
 
 constexpr std::array<char, 8> signature{'\x89', 'T', 'A', 'P', 'E', 'G', 'P', '\n'};
-constexpr std::uint32_t format_version = 1;
 
 struct Prefix {
   std::array<char, 8> signature;
@@ -74,7 +73,7 @@ Container read_container(const std::string& path) {
           "{} is truncated; copy it again, or fit the model again", path);
   require(prefix.version > 0 && file.peek() == EOF && checksum(header, numbers) == prefix.checksum,
           "{} is corrupt, as its checksum shows; copy it again, or fit the model again", path);
-  return {nlohmann::json::parse(header), std::move(numbers)};
+  return {nlohmann::json::parse(header), std::move(numbers), prefix.version};
 }
 
 }  // namespace tapegp

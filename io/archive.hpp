@@ -13,9 +13,12 @@
 
 namespace tapegp {
 
+constexpr std::uint32_t format_version = 2;
+
 struct Container {
   nlohmann::json header;
   std::vector<double> numbers;
+  std::uint32_t version = format_version;
 };
 
 void write_container(const std::string& path, const Container& container);
@@ -37,6 +40,12 @@ class Archive {
   Archive& operator()(const char* key, Value& value) {
     exchange(loading_ ? object_->at(key) : (*object_)[key], value);
     return *this;
+  }
+
+  /// For a key that came with that format version. In an older file the value keeps its default.
+  template <class Value>
+  Archive& operator()(const char* key, Value& value, std::uint32_t since) {
+    return container_.version < since ? *this : (*this)(key, value);
   }
 
  private:

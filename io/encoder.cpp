@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include <tapegp/engine/order.hpp>
 #include <tapegp/engine/require.hpp>
 #include <tapegp/io/encoder.hpp>
 
@@ -38,6 +39,10 @@ bool holds(const std::vector<Index>& codes, double value) {
   return std::ranges::binary_search(codes, value, {}, [](Index code) { return static_cast<double>(code); });
 }
 
+bool is_new(const Input& input, double value) {
+  return input.is_category && !holds(input.levels, value) && !holds(input.rare, value);
+}
+
 }  // namespace
 
 Encoder Encoder::learn(const Columns& columns, const Dataset& training) {
@@ -56,9 +61,7 @@ Encoder Encoder::learn(const Columns& columns, const Dataset& training) {
       choose_levels(input, values, column.categories.size());
     } else if (!values.empty()) {
       input.extent = Extent::of(row_major(values, 1));
-      const auto middle = values.begin() + std::ssize(values) / 2;
-      std::ranges::nth_element(values, middle);
-      input.fill = *middle;
+      input.fill = median(values);
     }
   }
   require(encoder.width() > 0, "no input is of use: each is text that no two training rows share");
@@ -72,7 +75,7 @@ Index Encoder::width() const {
 Dataset Encoder::encode(const Dataset& rows) const {
   require(rows.columns == std::ssize(inputs), "the table had {} inputs, but these rows have {}",
           inputs.size(), rows.columns);
-  Dataset encoded{.y = rows.y, .columns = width()};
+  Dataset encoded{.y = rows.y, .columns = width(), .groups = rows.groups, .group_names = rows.group_names};
   for (const Input& input : inputs) encoded.names.insert(encoded.names.end(), width_of(input), input.name);
   encoded.inputs.reserve(rows.rows() * encoded.columns);
   for (auto value = rows.inputs.begin(); value != rows.inputs.end();) {
@@ -92,13 +95,20 @@ std::string Encoder::flags(MatrixView rows, Index row) const {
   for (Index j = 0; j < rows.cols; ++j) {
     const Input& input = inputs[j];
     const double value = rows(row, j);
-    const char* const flag = std::isnan(value)    ? "missing value"
-                             : !input.is_category ? (input.extent.is_far(value) ? "far value" : nullptr)
-                             : holds(input.levels, value) || holds(input.rare, value) ? nullptr
-                                                                                      : "new category";
+    const char* const flag = std::isnan(value)                                  ? "missing value"
+                             : is_new(input, value)                             ? "new category"
+                             : !input.is_category && input.extent.is_far(value) ? "far value"
+                                                                                : nullptr;
     if (flag != nullptr) text += fmt::format("{}{} in {}", text.empty() ? "" : "; ", flag, input.name);
   }
   return text;
+}
+
+bool Encoder::has_unseen(MatrixView rows, Index row) const {
+  for (Index j = 0; j < rows.cols; ++j) {
+    if (std::isnan(rows(row, j)) ? !inputs[j].marks_missing : is_new(inputs[j], rows(row, j))) return true;
+  }
+  return false;
 }
 
 std::vector<std::string> Encoder::describe() const {

@@ -25,6 +25,8 @@ struct Encoder {
   [[nodiscard]] Dataset encode(const Dataset& rows) const;
   /// What is unlike the training rows in one row, such as "new category in cut; far value in carat".
   [[nodiscard]] std::string flags(MatrixView rows, Index row) const;
+  /// Whether it has a category or a gap of a kind that the training rows lack, which `encode` does not show.
+  [[nodiscard]] bool has_unseen(MatrixView rows, Index row) const;
   /// Lines for people.
   [[nodiscard]] std::vector<std::string> describe() const;
   [[nodiscard]] Index width() const;

@@ -5,40 +5,13 @@
 #include <numeric>
 
 #include <tapegp/io/html_report.hpp>
-#include <tapegp/io/plot.hpp>
+#include <tapegp/io/page.hpp>
 #include <tapegp/io/study_report.hpp>
 
 namespace tapegp {
 namespace {
 
 using Numbers = std::vector<double>;
-
-// Blue and orange stay apart in print and for colour-blind readers.
-constexpr std::string_view style_sheet = R"(
-body{font:15px/1.5 "Helvetica Neue",Arial,sans-serif;color:#1b1f24;background:#fff;max-width:1040px;margin:2em auto;padding:0 1em;overflow-wrap:anywhere}
-h1{font-size:1.6em;margin:0}h2{font-size:1.2em;margin:1.8em 0 .6em;border-bottom:1px solid #ccd;break-after:avoid}
-p,ul{margin:.4em 0}.figures{display:grid;grid-template-columns:repeat(6,1fr);gap:1em 1.5em}
-figure{margin:0;grid-column:span 3;break-inside:avoid}.wide{grid-column:span 6}.small{grid-column:span 2}
-@media screen and (max-width:700px){figure,.small{grid-column:span 6}}
-figcaption{font-size:.87em;color:#444}svg{width:100%;font-size:12px;fill:#1b1f24}
-table{border-collapse:collapse;font-variant-numeric:tabular-nums;border-block:2px solid;margin-bottom:1em}
-th,td{padding:.15em 1em;text-align:right}td:first-child{text-align:left}th{border-bottom:1px solid}
-.middle{text-anchor:middle}.end{text-anchor:end}.label{font-size:13px}
-.frame{fill:none;stroke:#333}.grid{stroke:#e6e8ec}
-.raw{fill:#e69f00;fill-opacity:.6}.conformal{fill:#0072b2;fill-opacity:.6}.band{fill:#0072b2;fill-opacity:.22}.chance{fill:#888;fill-opacity:.2}
-.line,.raw-line,.conformal-line,.guide-line{fill:none;stroke:#1b1f24;stroke-width:1.4;stroke-linejoin:round}
-.raw-line{stroke:#d98c00}.conformal-line{stroke:#0072b2}.guide-line{stroke:#666;stroke-width:1;stroke-dasharray:5 4}
-.hit{fill:#1b1f24;fill-opacity:.6}.miss{fill:#fff;stroke:#c21807;stroke-width:1.5}
-)";
-constexpr int wide = 1040;
-constexpr int half = 508;
-constexpr int small = 330;
-
-std::string figure(const Plot& plot, std::string_view size, std::string_view title,
-                   std::string_view caption) {
-  return fmt::format("<figure class=\"{}\">{}<figcaption><b>{}.</b> {}</figcaption></figure>\n", size,
-                     plot.svg(), title, caption);
-}
 
 Numbers at(const Numbers& values, std::span<const Index> rows) {
   Numbers picked;
@@ -104,7 +77,7 @@ std::string intervals_figure(const StudyDetails& details, double alpha, const st
             Axis{target}.hold(y).hold(p.lower).hold(p.upper).hold(raw.lower).hold(raw.upper), wide);
   draw_bands(plot, x, p, raw);
   mark_targets(plot, x, y, rows, details, 2.2);
-  return figure(plot, "wide", "Intervals",
+  return figure(plot, "Intervals",
                 how_many(rows, details) + ". A miss is a target outside its conformal interval.");
 }
 
@@ -129,7 +102,7 @@ std::string curve_figure(const StudyDetails& details, double alpha, const Report
   Plot plot(Axis{label}.hold(grid), Axis{options.target.name}.hold(y).hold(p.lower).hold(p.upper), wide);
   draw_bands(plot, grid, p, gaussian_intervals(p.mean, p.sd, alpha));
   mark_targets(plot, x, y, rows, details, 2.2);
-  return figure(plot, "wide", "Fitted curve", how_many(rows, details) + ".");
+  return figure(plot, "Fitted curve", how_many(rows, details) + ".");
 }
 
 std::string levels_figure(const StudyRun& run, const StudyDetails& details) {
@@ -153,7 +126,7 @@ std::string levels_figure(const StudyRun& run, const StudyDetails& details) {
   plot.key("raw-line", "raw");
   plot.key("conformal-line", "conformal");
   plot.key("chance", "chance");
-  return figure(plot, "small", "Coverage at each level",
+  return figure(plot, "Coverage at each level",
                 "Grey is about the 95% range of chance, for this many calibration and test rows.");
 }
 
@@ -166,7 +139,7 @@ std::string agreement_figure(const StudyDetails& details, const std::string& tar
   Plot plot(both, Axis{"predicted " + target}.hold(ends), small);
   plot.line(ends, ends, "guide-line");
   mark_targets(plot, actual, predicted, rows, details, 1.7);
-  return figure(plot, "small", "Predicted against actual", how_many(rows, details) + ".");
+  return figure(plot, "Predicted against actual", how_many(rows, details) + ".");
 }
 
 std::string loss_figure(const StudyRun& run) {
@@ -175,7 +148,7 @@ std::string loss_figure(const StudyRun& run) {
   const Numbers epochs = counting(losses.size());
   Plot plot(Axis{"epoch"}.hold(epochs), Axis{"loss per row"}.hold(losses), small);
   plot.line(epochs, losses, "line");
-  return figure(plot, "small", "Training loss", "On the standardised target.");
+  return figure(plot, "Training loss", "On the standardised target.");
 }
 
 /// Raw beside conformal, for each model.
@@ -205,10 +178,31 @@ Plot comparison(const Study& study, const std::string& label, double IntervalMet
   return plot;
 }
 
-std::string list_of(const std::vector<std::string>& notes) {
-  std::string html;
-  for (const std::string& note : notes) html += "<li>" + escaped(note) + "</li>";
-  return html.empty() ? "" : "<ul>" + html + "</ul>\n";
+/// Each slice's coverage, over the range that chance gives so few rows.
+std::string slices_figure(const StudyRun& run, std::span<const Slice> slices, double alpha,
+                          const std::string& by, bool own_calibration) {
+  constexpr std::size_t most_named = 8;
+  if (slices.size() < 2) return {};
+  Axis x{by, -0.5, static_cast<double>(slices.size()) - 0.5};
+  Numbers places, coverages, least, most;
+  for (const Slice& slice : slices) {
+    if (slices.size() <= most_named) x.names.push_back(fmt::format("{:.18}", slice.name));
+    const Index calibrating =
+        own_calibration ? run.calibration_rows * slice.rows / run.test_rows : run.calibration_rows;
+    const Interval chance = likely_coverage(calibrating, slice.rows, alpha);
+    places.push_back(static_cast<double>(places.size()));
+    coverages.push_back(100 * slice.metrics.coverage);
+    least.push_back(100 * chance.lower);
+    most.push_back(100 * chance.upper);
+  }
+  Plot plot(x, Axis{"coverage %"}.hold(coverages).hold(least).hold(Numbers{100}), half);
+  for (std::size_t i = 0; i < slices.size(); ++i)
+    plot.band(Numbers{places[i] - 0.3, places[i] + 0.3}, Numbers(2, least[i]), Numbers(2, most[i]), "chance");
+  plot.line(Numbers{x.lowest, x.highest}, Numbers(2, 100 * (1 - alpha)), "guide-line");
+  plot.points(places, coverages, "conformal", 5);
+  plot.key("conformal", "conformal", true);
+  plot.key("chance", "chance");
+  return figure(plot, "Coverage by " + by, "Grey is about the 90% range of chance, were the coverage even.");
 }
 
 }  // namespace
@@ -216,36 +210,31 @@ std::string list_of(const std::vector<std::string>& notes) {
 std::string format_html(const Study& study, const ReportOptions& options) {
   const StudyTable table = tabulate(study);
   const std::string& target = options.target.name;
-  std::string html = fmt::format(
-      "<!DOCTYPE html>\n<html lang=\"en\"><meta charset=\"utf-8\"><meta name=\"viewport\" "
-      "content=\"width=device-width\">\n"
-      "<title>{0}</title><style>{1}</style>\n<h1>{0}</h1><p>{2} Every figure is from test rows, which "
-      "neither trained nor calibrated.</p>\n{3}",
-      escaped(options.title), style_sheet, escaped(table.heading), list_of(options.notes));
+  std::string html;
   for (const StudyRun& run : study.runs) {
     if (!run.details) continue;
     const StudyDetails& details = *run.details;
     html += fmt::format(
-        "<h2>{}, seed {}: {:.1f}% covered, mean width {:.4g}</h2><div class=\"figures\">\n{}{}{}{}{}</div>\n",
+        "<h2>{}, seed {}: {:.1f}% covered, mean width {:.4g}</h2><div "
+        "class=\"figures\">\n{}{}{}{}{}{}{}</div>\n",
         escaped(run.model), run.seed, 100 * run.metrics.conformal.coverage, run.metrics.conformal.width,
         curve_figure(details, study.alpha, options), intervals_figure(details, study.alpha, target),
-        levels_figure(run, details), agreement_figure(details, target), loss_figure(run));
+        levels_figure(run, details), agreement_figure(details, target), loss_figure(run),
+        slices_figure(run, run.by_group, study.alpha, details.test.groups.empty() ? "prediction" : "group",
+                      !details.test.groups.empty()),
+        slices_figure(run, run.by_width, study.alpha, "width", false));
   }
   const char* const caption =
       study.runs.size() > runs_by_model(study).size() ? "Bars are means, and dots are seeds." : "";
   html += "<h2>Raw against conformal</h2><div class=\"figures\">\n";
   html += figure(comparison(study, "coverage %", &IntervalMetrics::coverage, 100, 100 * (1 - study.alpha)),
-                 "half", "Coverage", caption);
-  html += figure(comparison(study, "mean width of " + target, &IntervalMetrics::width, 1, {}), "half",
-                 "Width", caption);
-  html += "</div>\n<h2>Metrics</h2><table>\n";
-  for (const auto& row : table.rows) {
-    html += "<tr>";
-    for (const std::string& cell : row)
-      html += fmt::format("<{0}>{1}</{0}>", &row == table.rows.data() ? "th" : "td", escaped(cell));
-    html += "</tr>\n";
-  }
-  return html + "</table>" + list_of(table.notes) + "</html>\n";
+                 "Coverage", caption);
+  html +=
+      figure(comparison(study, "mean width of " + target, &IntervalMetrics::width, 1, {}), "Width", caption);
+  html += "</div>\n<h2>Metrics</h2>" + table_of(table.rows) + list_of(table.notes);
+  return page(options.title,
+              table.heading + " Every figure is from test rows, which neither trained nor calibrated.",
+              options.notes, html);
 }
 
 }  // namespace tapegp

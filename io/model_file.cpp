@@ -12,6 +12,7 @@ using Names = std::vector<std::string_view>;
 static auto stored_names(ModelKind) { return model_names; }
 static auto stored_names(Method) { return method_names; }
 static auto stored_names(Score) { return score_names; }
+static auto stored_names(Online) { return online_names; }
 static auto stored_names(Mean) { return mean_names; }
 static auto stored_names(Activation) { return activation_names; }
 static Names stored_names(DType) { return {"f32", "f64"}; }
@@ -32,14 +33,20 @@ static void fields(Archive& a, RegressorRecord& r) {
   a("model", r.model)("kernel", r.kernel)("mean", r.mean)("mlp", r.mlp)("inducing", r.inducing)("warp", r.warp)
    ("noise_head", r.noise_head)("neighbours", r.neighbours)
    ("standardise", r.standardise)("dtype", r.dtype)("inputs", r.inputs)("target", r.target)
-   ("spreads", r.spreads)("parameters", r.parameters)("rows", r.rows);
+   ("spreads", r.spreads)("classes", r.classes, 2)("parameters", r.parameters)("rows", r.rows);
 }
 static void fields(Archive& a, TrainingSummary& t) {
   a("method", t.method)("stop_reason", t.stop_reason)("losses", t.losses)("batch_size", t.batch_size)
    ("blocks", t.blocks)("jitter", t.jitter)("replayed", t.replayed)("replay_refusal", t.replay_refusal);
 }
+static void fields(Archive& a, Committee::Record& c) { a("features", c.features)("weights", c.weights); }
 static void fields(Archive& a, LocalScale::Record& s) {
-  a("features", s.features)("weights", s.weights)("power", s.power);
+  fields(a, static_cast<Committee::Record&>(s));
+  a("power", s.power);
+}
+static void fields(Archive& a, QuantileHeads::Record& h) {
+  fields(a, static_cast<Committee::Record&>(h));
+  a("lower", h.overall.lower)("upper", h.overall.upper);
 }
 static void fields(Archive& a, MemberRecord& p) {
   a("regressor", p.regressor)("added", p.added)("threads", p.threads)("training", p.training)
@@ -49,14 +56,25 @@ static void fields(Archive& a, ModelRecord& m) {
   a("members", m.members)("rows", m.rows)("extents", m.extents)("choice", m.choice);
 }
 static void fields(Archive& a, Dataset& d) { a("x", d.inputs)("y", d.y)("columns", d.columns); }
-static void fields(Archive& a, SplitConformal::Errors& e) { a("score", e.score)("errors", e.sizes)("sd", e.sd); }
+static void fields(Archive& a, SplitConformal::Errors& e) {
+  a("score", e.score)("errors", e.values)("sd", e.sd)("groups", e.groups, 2)("weights", e.weights, 2)
+   ("has_signs", e.has_signs, 2);
+}
+static void fields(Archive& a, OrdinalConformal::Scores& s) {
+  a("classes", s.classes)("scores", s.values)("groups", s.groups)("weights", s.weights);
+}
+static void fields(Archive& a, Bins& b) { a("edges", b.edges); }
+static void fields(Archive& a, OnlineConformal::State& s) {
+  a("method", s.options.method)("alpha", s.options.alpha)("score", s.options.score)("step", s.options.step)
+   ("window", s.options.window)("scores", s.scores)("steps", s.steps)("misses", s.misses)("offset", s.offset);
+}
 static void fields(Archive& a, Column& c) {
   a("name", c.name)("position", c.position)("kind", c.kind)("date_format", c.date_format)
    ("categories", c.categories);
 }
 static void fields(Archive& a, Columns& c) {
   a("inputs", c.inputs)("target", c.target)("missing", c.missing)("unnamed", c.unnamed)
-   ("decimal_comma", c.decimal_comma);
+   ("decimal_comma", c.decimal_comma)("group", c.group, 2);
 }
 static void fields(Archive& a, Encoder::Input& i) {
   a("name", i.name)("is_category", i.is_category)("fill", i.fill)("marks_missing", i.marks_missing)
@@ -69,34 +87,64 @@ namespace {
 
 struct Contents {
   ModelRecord model;
-  std::optional<SplitConformal::Errors> split;
+  std::optional<SplitConformal::Errors> split;  ///< or with `folds`, those of CV+
+  std::optional<OrdinalConformal::Scores> ordinal;
+  std::optional<Bins> bins;
+  std::optional<QuantileHeads::Record> heads;
+  std::optional<Committee::Record> shift;
   std::optional<Dataset> full;
+  std::vector<ModelRecord> folds;
   std::optional<Columns> columns;
   std::vector<Encoder::Input> encoder;
 
-  void exchange(Archive archive) {
-    archive("model", model)("split_conformal", split)("full_conformal", full)("columns", columns)("encoder",
-                                                                                                  encoder);
+  void exchange(Archive a) {
+    a("model", model)("split_conformal", split)("ordinal_conformal", ordinal, 2)("bins", bins, 2);
+    a("quantile_heads", heads, 2)("shift", shift, 2)("full_conformal", full)("folds", folds, 2);
+    a("columns", columns)("encoder", encoder);
   }
 };
 
+struct OnlineContents {
+  OnlineConformal::State state;
+
+  void exchange(Archive a) { a("online_conformal", state); }
+};
+
 Contents contents_of(const CalibratedModel& model) {
-  const auto* const full = std::get_if<FullConformal>(&model.calibration());
-  if (full != nullptr) return {.model = model.model().record(), .full = full->rows()};
-  return {model.model().record(), std::get<SplitConformal>(model.calibration()).errors()};
+  Contents contents{model.model().record()};
+  if (const auto* const full = std::get_if<FullConformal>(&model.calibration())) contents.full = full->rows();
+  if (const auto* const cross = std::get_if<CrossValidated>(&model.calibration())) {
+    contents.split = cross->conformal.errors();
+    for (const Model& fold : cross->models) contents.folds.push_back(fold.record());
+  }
+  if (const auto* const held = std::get_if<HeldOut>(&model.calibration())) {
+    if (const auto* const split = std::get_if<SplitConformal>(&held->conformal))
+      contents.split = split->errors();
+    if (const auto* const ordinal = std::get_if<OrdinalConformal>(&held->conformal))
+      contents.ordinal = ordinal->scores();
+    contents.bins = held->bins;
+    if (held->heads) contents.heads = held->heads->record();
+    if (held->shift) contents.shift = held->shift->record();
+  }
+  return contents;
 }
 
-void save(const std::string& path, Contents contents) {
+template <class Kept>
+void save_contents(const std::string& path, Kept contents) {
   Container container;
   contents.exchange({container, Archive::Direction::save});
   write_container(path, container);
 }
 
-template <class Make>
+template <class Kept = Contents, class Make>
 auto load(const std::string& path, const LoadOptions& options, const Make& make) try {
   open_backend(options.device, options.threads);  // from here on, any fault is the file's
-  Contents contents;
+  Kept contents;
   Container container = read_container(path);
+  constexpr bool online = std::is_same_v<Kept, OnlineContents>;
+  require(container.header.contains("online_conformal") == online,
+          "{} {} the state of an online calibration{}", path, online ? "is not" : "holds",
+          online ? "" : ", not a model");
   try {
     contents.exchange({container, Archive::Direction::load});
     container = {};
@@ -112,11 +160,24 @@ auto load(const std::string& path, const LoadOptions& options, const Make& make)
 
 CalibratedModel calibrated(Contents& contents, const LoadOptions& options) {
   const Model model(contents.model, options);
-  if (contents.split) return {model, SplitConformal(std::move(*contents.split))};
-  if (!contents.full)
+  if (contents.full) {
+    return {model, FullConformal(model, std::move(*contents.full),
+                                 options.threads != 0 ? options.threads : contents.model.members[0].threads)};
+  }
+  if (contents.split && !contents.folds.empty()) {
+    CrossValidated cross{{}, CrossConformal(std::move(*contents.split))};
+    for (const ModelRecord& fold : contents.folds) cross.models.emplace_back(fold, options);
+    return {model, std::move(cross)};
+  }
+  if (!contents.split && !contents.ordinal)
     throw InputError("its model is not calibrated; load it with load_model, and calibrate it");
-  return {model, FullConformal(model, std::move(*contents.full),
-                               options.threads != 0 ? options.threads : contents.model.members[0].threads)};
+  using Either = decltype(HeldOut::conformal);
+  const CommitteeOptions where{options.device, options.threads};
+  return {model, HeldOut{contents.ordinal ? Either(OrdinalConformal(std::move(*contents.ordinal)))
+                                          : Either(SplitConformal(std::move(*contents.split))),
+                         contents.bins,
+                         contents.heads ? std::make_shared<QuantileHeads>(*contents.heads, where) : nullptr,
+                         contents.shift ? std::make_shared<DensityRatio>(*contents.shift, where) : nullptr}};
 }
 
 Columns numbered_columns(std::span<const Extent> extents, Encoder& encoder) {
@@ -134,15 +195,24 @@ Columns numbered_columns(std::span<const Extent> extents, Encoder& encoder) {
 
 }  // namespace
 
-void save(const std::string& path, const Model& model) { save(path, Contents{model.record()}); }
+void save(const std::string& path, const Model& model) { save_contents(path, Contents{model.record()}); }
 
-void save(const std::string& path, const CalibratedModel& model) { save(path, contents_of(model)); }
+void save(const std::string& path, const CalibratedModel& model) { save_contents(path, contents_of(model)); }
 
 void save(const std::string& path, const TableModel& model) {
   Contents contents = contents_of(model.model);
   contents.columns = model.columns;
   contents.encoder = model.encoder.inputs;
-  save(path, std::move(contents));
+  save_contents(path, std::move(contents));
+}
+
+void save(const std::string& path, const OnlineConformal& calibration) {
+  save_contents(path, OnlineContents{calibration.state()});
+}
+
+OnlineConformal load_online_conformal(const std::string& path) {
+  return load<OnlineContents>(path, {},
+                              [](const OnlineContents& contents) { return OnlineConformal(contents.state); });
 }
 
 Model load_model(const std::string& path, const LoadOptions& options) {
@@ -166,7 +236,7 @@ TableModel load_table_model(const std::string& path, const LoadOptions& options)
     const auto sound = [](const Encoder::Input& input) { return input.is_category || input.levels.empty(); };
     require(encoder.inputs.size() == columns.inputs.size() && encoder.width() == summary.columns &&
                 std::ranges::all_of(encoder.inputs, sound) && std::ranges::all_of(columns.inputs, placed) &&
-                placed(columns.target),
+                placed(columns.target) && (!columns.group || placed(*columns.group)),
             "its columns do not fit its model");
     return TableModel{std::move(columns), std::move(encoder), std::move(model)};
   });

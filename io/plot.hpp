@@ -35,6 +35,7 @@ class Plot {
   void key(std::string_view style, std::string_view text, bool round = false);
 
   [[nodiscard]] std::string svg() const;
+  [[nodiscard]] int width() const { return width_; }
 
  private:
   [[nodiscard]] double across(double x) const;

@@ -1,51 +1,43 @@
-#include <csv.h>
-#include <fmt/compile.h>
+#include <fmt/core.h>
 
 #include <cmath>
-#include <set>
+#include <utility>
 
-#include <tapegp/io/cells.hpp>
 #include <tapegp/io/predict_file.hpp>
 
 namespace tapegp {
 namespace {
 
-/// Text that a spreadsheet would run as a formula gets an apostrophe.
-std::string csv_cell(std::string_view text) {
-  const bool formula = text.find_first_of("=+-@\t\r") == 0 && !is_number(text);
-  std::string plain = (formula ? "'" : "") + std::string(text);
-  if (plain.find_first_of(",;\"\t\r\n") == std::string::npos) return plain;
-  std::string quoted(csv_write(nullptr, 0, plain.data(), plain.size()), '\0');
-  csv_write(quoted.data(), quoted.size(), plain.data(), plain.size());
-  return quoted;
-}
-
-std::string header(std::span<const std::string> keep) {
-  std::set<std::string> taken{"mean", "sd", "lower", "upper", "flag"};
-  std::string text = "mean,sd,lower,upper,flag";
-  for (std::string name : keep) {
-    while (!taken.insert(name).second) name.insert(0, "input_");
-    text += ',' + csv_cell(name);
-  }
-  return text + '\n';
+ResultTable results_of(const TablePrediction& p, const PredictFileOptions& options,
+                       std::span<const std::string> kept) {
+  ResultTable table;
+  table.add("mean", p.mean);
+  table.add("sd", p.sd);
+  table.add("lower", p.lower);
+  table.add("upper", p.upper);
+  table.add("flag", p.flags);
+  table.add_distribution(p, options.predict);
+  for (std::size_t k = 0; k < p.classes.size(); ++k)
+    table.add(fmt::format("p_{}", p.classes[k]),
+              std::span(p.probabilities).subspan(std::min(k, p.probabilities.size())), std::ssize(p.classes));
+  table.add_kept(options.keep, kept);
+  return table;
 }
 
 }  // namespace
 
 PredictFileSummary predict_file(const TableModel& model, const std::string& path,
-                                const PredictFileOptions& options,
-                                const std::function<void(std::string_view)>& write) {
-  require_alpha(options.predict.alpha);
+                                const PredictFileOptions& options, const Write& write) {
   PredictFileSummary summary;
-  std::string text = header(options.keep);  // held back until the first rows have read well
+  // Held back until the first rows have read well.
+  std::string header =
+      results_of(model.predict({.columns = std::ssize(model.columns.inputs)}, options.predict), options, {})
+          .header();
   summary.notes = stream_table(path, model.columns, options.file, options.keep, [&](const QueryBlock& block) {
     const TablePrediction p = model.predict(block.rows, options.predict);
-    auto kept = block.kept.begin();
+    write(std::exchange(header, ""));
+    results_of(p, options, block.kept).write_rows(block.rows.rows(), write);
     for (Index i = 0; i < block.rows.rows(); ++i) {
-      fmt::format_to(std::back_inserter(text), FMT_COMPILE("{},{},{},{},{}"), p.mean[i], p.sd[i], p.lower[i],
-                     p.upper[i], csv_cell(p.flags[i]));
-      for (std::size_t j = 0; j < options.keep.size(); ++j) text += ',' + csv_cell(*kept++);
-      text += '\n';
       summary.flagged += p.flags[i].empty() ? 0 : 1;
       const double y = block.rows.y[i];
       if (std::isnan(y)) continue;
@@ -54,11 +46,9 @@ PredictFileSummary predict_file(const TableModel& model, const std::string& path
       summary.width += p.upper[i] - p.lower[i];
     }
     summary.rows += block.rows.rows();
-    summary.warning = p.warning;
-    write(text);
-    text.clear();
+    if (summary.warning.empty()) summary.warning = p.warning;
   });
-  write(text);
+  write(header);
   for (double* total : {&summary.coverage, &summary.width})
     *total /= static_cast<double>(std::max<Index>(1, summary.with_target));
   return summary;

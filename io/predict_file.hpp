@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tapegp/io/results.hpp>
 #include <tapegp/io/table_model.hpp>
 
 namespace tapegp {
@@ -20,10 +21,9 @@ struct PredictFileSummary {
   std::string warning;             ///< why the intervals are unbounded, if they are
 };
 
-/// Streams a table through a model, and gives `write` the CSV in pieces: mean, sd, lower, upper, flag, and
-/// the kept columns.
+/// Streams a table through a model, and gives `write` the CSV in pieces: mean, sd, lower, upper, flag, any
+/// quantiles, exceedances or class probabilities, and the kept columns.
 PredictFileSummary predict_file(const TableModel& model, const std::string& path,
-                                const PredictFileOptions& options,
-                                const std::function<void(std::string_view)>& write);
+                                const PredictFileOptions& options, const Write& write);
 
 }  // namespace tapegp

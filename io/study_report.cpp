@@ -20,6 +20,12 @@ struct Figure {
   std::optional<double> value;
 };
 
+double lowest_coverage(std::span<const Slice> slices) {
+  double lowest = 1;
+  for (const Slice& slice : slices) lowest = std::min(lowest, slice.metrics.coverage);
+  return lowest;
+}
+
 std::vector<Figure> figures_of(const StudyRun& run) {
   const Metrics& m = run.metrics;
   return {
@@ -28,8 +34,14 @@ std::vector<Figure> figures_of(const StudyRun& run) {
       {"log_likelihood", "log-likelihood per row", Style::decimals, m.log_likelihood},
       {"raw_coverage", "raw coverage %", Style::percent, m.raw.coverage},
       {"raw_width", "raw width", Style::digits, m.raw.width},
+      {"raw_interval_score", "raw interval score", Style::digits, m.raw.interval_score},
       {"raw_calibration_error", "raw calibration error %", Style::percent, m.raw.calibration_error},
       {"coverage", "conformal coverage %", Style::percent, m.conformal.coverage},
+      {"chance_lowest", "  usual by chance, from", Style::percent, run.chance.lower},
+      {"chance_highest", "  to", Style::percent, run.chance.upper},
+      {"lowest_group_coverage", "  in the worst group", Style::percent, lowest_coverage(run.by_group)},
+      {"lowest_width_coverage", "  at the worst widths", Style::percent, lowest_coverage(run.by_width)},
+      {"interval_score", "conformal interval score", Style::digits, m.conformal.interval_score},
       {"width", "conformal width", Style::digits, m.conformal.width},
       {"standardised_width", "conformal width / target sd", Style::digits, m.conformal.width / run.target_sd},
       {"calibration_error", "conformal calibration error %", Style::percent, m.conformal.calibration_error},
@@ -71,7 +83,9 @@ std::string how_it_trained(Runs runs) {
     if (run.summary) summaries.push_back(*run.summary);
   }
   return fmt::format("{}: {}{}", runs[0].model, describe_training(summaries),
-                     runs[0].method == Conformal::full ? " Full conformal." : "");
+                     runs[0].method == Conformal::full    ? " Full conformal."
+                     : runs[0].method == Conformal::cross ? " CV+."
+                                                          : "");
 }
 
 }  // namespace
@@ -156,7 +170,7 @@ std::string format_json(const Study& study) {
   for (const StudyRun& run : study.runs) {
     Json entry{{"model", run.model},
                {"seed", run.seed},
-               {"rows", run.train_rows + run.calibration_rows + run.test_rows},
+               {"rows", run.rows},
                {"train_rows", run.train_rows},
                {"calibration_rows", run.calibration_rows},
                {"test_rows", run.test_rows},
@@ -164,6 +178,13 @@ std::string format_json(const Study& study) {
     for (const Figure& figure : figures_of(run)) {
       const Json value = figure.value ? Json(*figure.value) : Json();
       entry[figure.key] = figure.value && figure.style == Style::whole ? Json(value.get<Index>()) : value;
+    }
+    for (const auto& [key, slices] : {std::pair("by_group", &run.by_group), {"by_width", &run.by_width}}) {
+      for (const Slice& slice : *slices)
+        entry[key].push_back({{"name", slice.name},
+                              {"rows", slice.rows},
+                              {"coverage", slice.metrics.coverage},
+                              {"width", slice.metrics.width}});
     }
     if (run.summary) {
       entry["stopped_by"] = name_of(run.summary->training.stop_reason);

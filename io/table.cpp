@@ -23,11 +23,25 @@ std::set<std::size_t> find_all(const TableFile& file, std::span<const std::strin
   return found;
 }
 
+std::set<std::size_t> ignored_columns(const TableFile& file, const TableOptions& options) {
+  std::set<std::size_t> ignored = find_all(file, options.ignore);
+  if (options.only.empty()) return ignored;
+  std::set<std::size_t> wanted = find_all(file, options.only);
+  if (!options.target.empty()) wanted.insert(file.find(options.target));
+  for (const std::string& name : options.only_if_present) {
+    if (const auto found = file.named(name)) wanted.insert(*found);
+  }
+  for (std::size_t j = 0; j < file.layout().names.size(); ++j) {
+    if (!wanted.contains(j)) ignored.insert(j);
+  }
+  return ignored;
+}
+
 /// Which columns of a training file are used, and which must stay blank.
 struct Choice {
   Choice(const TableFile& file, const TableOptions& options, std::vector<std::string>& notes) {
     const std::vector<std::string>& names = file.layout().names;
-    const std::set<std::size_t> ignored = find_all(file, options.ignore);
+    const std::set<std::size_t> ignored = ignored_columns(file, options);
     bool first = true;
     for (std::size_t j = 0; j < names.size(); ++j) {
       const auto filled = [&](const Records::Row& row) { return !file.block().cell(row, j).empty(); };
@@ -40,12 +54,16 @@ struct Choice {
         (names[j].empty() ? unnamed : inputs).push_back(j);
       }
     }
-    require(inputs.size() >= 2,
+    require(inputs.size() >= (options.is_series ? 1 : 2),
             "{} needs a target and an input, but the columns are {}; is the --separator right?", file.name(),
             file.listed_names());
     target = options.target.empty() ? inputs.back() : file.find(options.target);
     require<OptionError>(std::erase(inputs, target) == 1, "the target, column {}, is ignored or has no name",
                          target + 1);
+    if (!options.group.empty()) group = file.find(options.group);
+    require<OptionError>(
+        group != target,
+        "the groups cannot come from the target, which a query lacks; choose the target with --target");
     std::set<std::string_view> seen{names[target]};
     for (const std::size_t j : inputs) {
       require(seen.insert(names[j]).second,
@@ -56,6 +74,7 @@ struct Choice {
 
   Positions inputs, unnamed;
   std::size_t target = 0;
+  std::optional<std::size_t> group;
 };
 
 Positions joined(Positions positions, std::optional<std::size_t> last) {
@@ -79,9 +98,42 @@ void refuse_total_row(const TableFile& file) {
   }
 }
 
-void finish(Table& table, const TableFile& file, Index without_target) {
+void identify_columns(const TableFile& file, const Choice& choice, const std::set<std::size_t>& text,
+                      const ValueReader& reader, Columns& columns) {
+  columns.decimal_comma = reader.decimal_comma();
+  for (const std::size_t j : choice.inputs) columns.inputs.push_back(reader.identify(j, text.contains(j)));
+  if (choice.group)
+    columns.group =
+        Column{file.layout().names[*choice.group], static_cast<Index>(*choice.group), ColumnKind::category};
+  columns.target = reader.identify(choice.target, text.contains(choice.target));
+  for (const Records::Row& row : file.block().rows) {
+    const std::string_view cell = file.block().cell(row, choice.target);
+    if (columns.target.kind == ColumnKind::number || is_number(cell) || reader.is_missing(cell)) continue;
+    file.fail(row, choice.target,
+              "is not a plain number, which the target must be; choose the target with --target");
+  }
+  columns.target.kind = ColumnKind::number;
+}
+
+void add_row(const TableFile& file, const Records::Row& row, double y, const Choice& choice, bool keep_times,
+             ValueReader& reader, Table& table) {
+  table.rows.y.push_back(y);
+  for (Column& column : table.columns.inputs) {
+    table.rows.inputs.push_back(reader.read_and_learn(row, column.position, column));
+    if (keep_times && column.kind == ColumnKind::time)
+      table.kept.emplace_back(file.block().cell(row, column.position));
+  }
+  if (choice.group)
+    table.rows.groups.push_back(reader.read_group(row, *choice.group, table.rows.group_names));
+  for (const std::size_t j : choice.unnamed) {
+    if (!file.block().cell(row, j).empty())
+      file.fail(row, j, fmt::format("is in a column with no name; name it, or give --ignore {}", j + 1));
+  }
+}
+
+void finish(Table& table, const TableFile& file, Index without_target, bool all_kept = false) {
   const std::vector<double>& y = table.rows.y;
-  require(!y.empty(), "{} has no rows {}", file.name(),
+  require(std::ssize(y) > (all_kept ? without_target : 0), "{} has no rows {}", file.name(),
           without_target > 0 ? fmt::format("with a value of '{}'", table.columns.target.name) : "of data");
   const bool largest = std::all_of(y.begin(), y.end() - 1,
                                    [&](double value) { return 2 * std::abs(value) < std::abs(y.back()); });
@@ -90,7 +142,7 @@ void finish(Table& table, const TableFile& file, Index without_target) {
           "{}: the last target, {}, is the sum of the others; remove that row of totals", file.name(),
           y.back());
   for (std::string& note : file.skipped_lines()) table.notes.push_back(std::move(note));
-  if (without_target > 0)
+  if (without_target > 0 && !all_kept)
     table.notes.push_back(fmt::format("Rows left out for having no target: {}.", without_target));
 }
 
@@ -124,6 +176,10 @@ struct Match {
       throw InputError(fmt::format("{} has no column '{}'; its columns are {}", file.name(),
                                    fmt::join(absent, "', '"), file.listed_names()));
     }
+    if (columns.group) group = file.named(columns.group->name);
+    if (columns.group && !group)
+      throw InputError(fmt::format("{} has no column '{}', which gives each row's group", file.name(),
+                                   columns.group->name));
     target = file.named(columns.target.name);
     if (target && std::ranges::count(inputs, *target) > 0)
       target.reset();  // an input that differs in case alone
@@ -139,10 +195,14 @@ struct Match {
     for (const Column& column : columns.inputs)
       inputs.push_back(count == columns.unnamed ? column.position : inputs.size());
     if (count == columns.unnamed) target = columns.target.position;
+    if (!columns.group) return;
+    const auto input = std::ranges::find(columns.inputs, columns.group->position, &Column::position);
+    require(target || input != columns.inputs.end(), "{} has no column for each row's group", file.name());
+    group = target ? columns.group->position : input - columns.inputs.begin();
   }
 
   Positions inputs;
-  std::optional<std::size_t> target;
+  std::optional<std::size_t> target, group;
 };
 
 void stream(TableFile& file, const Match& match, const Columns& columns, const FileOptions& options,
@@ -152,6 +212,7 @@ void stream(TableFile& file, const Match& match, const Columns& columns, const F
   ValueReader reader(file, joined(match.inputs, match.target), options, missing, columns.decimal_comma);
   Positions kept;
   for (const std::string& column : keep) kept.push_back(file.find(column));
+  std::vector<std::string> groups = columns.group ? columns.group->categories : std::vector<std::string>();
   for (; !file.block().rows.empty(); file.next_block()) {
     QueryBlock block{{.columns = std::ssize(columns.inputs)}};
     for (const Records::Row& row : file.block().rows) {
@@ -159,7 +220,9 @@ void stream(TableFile& file, const Match& match, const Columns& columns, const F
         block.rows.inputs.push_back(reader.read(row, match.inputs[j], columns.inputs[j]));
       block.rows.y.push_back(match.target ? reader.read(row, *match.target, columns.target) : std::nan(""));
       for (const std::size_t j : kept) block.kept.emplace_back(file.block().cell(row, j));
+      if (match.group) block.rows.groups.push_back(reader.read_group(row, *match.group, groups));
     }
+    block.rows.group_names = groups;
     use(block);
   }
 }
@@ -172,6 +235,27 @@ std::vector<std::string> Columns::input_names() const {
   return names;
 }
 
+std::optional<Index> Columns::find_input(const std::string& column) const {
+  const std::string_view name = trimmed(column);
+  auto found = std::ranges::find(inputs, name, &Column::name);
+  if (found == inputs.end())
+    found = std::ranges::find(inputs, lower_case(name),
+                              [](const Column& input) { return lower_case(input.name); });
+  if (found == inputs.end())
+    found = std::ranges::find(inputs, name,
+                              [](const Column& input) { return std::to_string(input.position + 1); });
+  return found == inputs.end() ? std::nullopt : std::optional(found - inputs.begin());
+}
+
+Table Table::with_inputs(std::span<const Index> chosen) const {
+  Table part{.columns = {.target = columns.target}, .rows = {.y = rows.y, .columns = std::ssize(chosen)}};
+  for (const Index j : chosen) part.columns.inputs.push_back(columns.inputs.at(j));
+  for (Index i = 0; i < rows.rows(); ++i) {
+    for (const Index j : chosen) part.rows.inputs.push_back(rows.inputs[i * rows.columns + j]);
+  }
+  return part;
+}
+
 Table read_table(const std::string& path, const TableOptions& options) {
   TableFile file(path, options.file);
   Table table{.columns = {.missing = options.file.missing,
@@ -180,40 +264,24 @@ Table read_table(const std::string& path, const TableOptions& options) {
   const Choice choice(file, options, table.notes);
   const std::set<std::size_t> text = find_all(file, options.text);
   ValueReader reader(file, joined(choice.inputs, choice.target), options.file, options.file.missing);
-  Columns& columns = table.columns;
-  columns.decimal_comma = reader.decimal_comma();
-  for (const std::size_t j : choice.inputs) columns.inputs.push_back(reader.identify(j, text.contains(j)));
-  columns.target = reader.identify(choice.target, text.contains(choice.target));
-  for (const Records::Row& row : file.block().rows) {
-    const std::string_view cell = file.block().cell(row, choice.target);
-    if (columns.target.kind == ColumnKind::number || is_number(cell) || reader.is_missing(cell)) continue;
-    file.fail(row, choice.target,
-              "is not a plain number, which the target must be; choose the target with --target");
-  }
-  columns.target.kind = ColumnKind::number;
-
-  table.rows.columns = std::ssize(columns.inputs);
+  identify_columns(file, choice, text, reader, table.columns);
   Index without_target = 0;
-  for (; !file.block().rows.empty(); file.next_block()) {
+  for (table.rows.columns = std::ssize(choice.inputs); !file.block().rows.empty(); file.next_block()) {
     refuse_total_row(file);
     for (const Records::Row& row : file.block().rows) {
-      const double y = reader.read(row, choice.target, columns.target);
+      const double y = reader.read(row, choice.target, table.columns.target);
       without_target += std::isnan(y) ? 1 : 0;
-      if (std::isnan(y)) continue;
-      table.rows.y.push_back(y);
-      for (Column& column : columns.inputs)
-        table.rows.inputs.push_back(reader.read_and_learn(row, column.position, column));
-      for (const std::size_t j : choice.unnamed) {
-        if (!file.block().cell(row, j).empty())
-          file.fail(row, j, fmt::format("is in a column with no name; name it, or give --ignore {}", j + 1));
-      }
+      if (!std::isnan(y) || options.is_series)
+        add_row(file, row, y, choice, options.is_series, reader, table);
     }
   }
-  finish(table, file, without_target);
-  for (const Column& column : columns.inputs) {
+  if (table.columns.group) table.columns.group->categories = table.rows.group_names;
+  for (const Column& column : table.columns.inputs) {
     if (!text.contains(column.position)) reader.require_text(column);
   }
-  inspect(table, options.not_missing, file.name());
+  finish(table, file, without_target, options.is_series);
+  require_no_hidden_gaps(table, options.not_missing, file.name());
+  if (!options.is_series && options.only.empty()) inspect(table);
   return table;
 }
 
@@ -230,9 +298,20 @@ Table read_table(const std::string& path, const Columns& columns, const FileOpti
       std::isnan(block.rows.y[i]) ? void(++without_target) : labelled.push_back(i);
     table.rows.append(block.rows.take(labelled));
   });
+  if (table.columns.group) table.columns.group->categories = table.rows.group_names;
   finish(table, file, without_target);
   for (std::string& note : table.notes)
     note.insert(0, std::filesystem::path(path).filename().string() + ": ");
+  return table;
+}
+
+Table read_queries(const std::string& path, const Columns& columns, const FileOptions& options,
+                   std::span<const std::string> keep) {
+  Table table{columns, {.columns = std::ssize(columns.inputs)}};
+  table.notes = stream_table(path, columns, options, keep, [&](const QueryBlock& block) {
+    table.rows.append(block.rows);
+    table.kept.insert(table.kept.end(), block.kept.begin(), block.kept.end());
+  });
   return table;
 }
 

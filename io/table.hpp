@@ -30,6 +30,12 @@ struct TableOptions {
   std::vector<std::string> text;    ///< columns that are categories, though they may look like numbers
   std::vector<double> not_missing;  ///< repeated, isolated extremes that are real values
   FileOptions file;
+  std::string
+      group;  ///< a column of labels, for coverage within each. It is an input too, unless it is ignored
+  std::vector<std::string> only;             ///< if given, these are the inputs
+  std::vector<std::string> only_if_present;  ///< and these, by name, where the file has them
+  /// Rows with no target stay, it needs no inputs, and its columns of times are kept as text too.
+  bool is_series = false;
 };
 
 enum class ColumnKind : std::uint8_t { number, time, category };
@@ -50,8 +56,11 @@ struct Columns {
   Index unnamed = 0;  ///< if the file had no header, how many columns it had
 
   bool decimal_comma = false;
+  std::optional<Column> group;
 
   [[nodiscard]] std::vector<std::string> input_names() const;
+  /// Its place among the inputs, by name, or else by its number in the file.
+  [[nodiscard]] std::optional<Index> find_input(const std::string& column) const;
 };
 
 /// The value of a category that is not in its column's list.
@@ -60,14 +69,22 @@ constexpr double new_category = -1;
 /// A missing value is NaN, a time is in days since 1970, and a category is its place in the column's list.
 struct Table {
   Columns columns;
-  Dataset rows;                    ///< those that have a target
+  Dataset rows;                    ///< those that have a target, unless all were asked for
   std::vector<std::string> notes;  ///< for people: what was left out, and what deserves a look
+  std::vector<std::string> kept;   ///< the cells of any kept columns, row after row
+
+  /// A copy of the targets and of those inputs, by their places.
+  [[nodiscard]] Table with_inputs(std::span<const Index> chosen) const;
 };
 
 /// "-" is standard input.
 Table read_table(const std::string& path, const TableOptions& options = {});
 /// Reads a file that has the given columns, in any order, such as one of calibration rows.
 Table read_table(const std::string& path, const Columns& columns, const FileOptions& options);
+
+/// Likewise, but every row, and the target's column may be absent.
+Table read_queries(const std::string& path, const Columns& columns, const FileOptions& options,
+                   std::span<const std::string> keep = {});
 
 struct QueryBlock {
   Dataset rows;                   ///< targets are NaN where there are none

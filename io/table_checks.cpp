@@ -123,13 +123,17 @@ std::vector<std::string> giveaways(const Table& table) {
 
 }  // namespace
 
-void inspect(Table& table, std::span<const double> real, const std::string& file) {
-  require_no_hidden_gap(table.rows.y, table.columns.target, real, file);
+void require_no_hidden_gaps(const Table& table, std::span<const double> real, const std::string& file) {
+  require_no_hidden_gap(present_values(row_major(table.rows.y, 1), 0), table.columns.target, real, file);
+  for (Index j = 0; j < table.rows.columns; ++j)
+    require_no_hidden_gap(present_values(table.rows.x(), j), table.columns.inputs[j], real, file);
+}
+
+void inspect(Table& table) {
   std::string order;
   for (Index j = 0; j < table.rows.columns; ++j) {
     const Column& column = table.columns.inputs[j];
     Numbers values = present_values(table.rows.x(), j);
-    require_no_hidden_gap(values, column, real, file);
     if (order.empty() && is_in_time_order(column, values))
       order = fmt::format("The rows are in time order, by {}", column.name);
     if (column.date_format.find("%y") != std::string::npos)
@@ -156,8 +160,9 @@ void inspect(Table& table, std::span<const double> real, const std::string& file
     order = "Neighbouring rows have similar targets, so the rows may be in time order";
   }
   if (!order.empty())
-    table.notes.push_back(
-        order + ". A random split promises coverage for rows like these, and nothing about the future.");
+    table.notes.push_back(order +
+                          ". A random split promises coverage for rows like these, and nothing about the "
+                          "future; for that, use `tapegp forecast`.");
 }
 
 }  // namespace tapegp

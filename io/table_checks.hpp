@@ -1,12 +1,13 @@
-// Internal: what is suspicious in a table that reads well.
+// Internal: what deserves a look in a table that has been read.
 #pragma once
 
 #include <tapegp/io/table.hpp>
 
 namespace tapegp {
 
-/// Throws at a repeated, isolated extreme, such as −999, unless it is one of the `real` values.
-/// Adds notes on index columns, inputs that give the target away, and rows in order.
-void inspect(Table& table, std::span<const double> real, const std::string& file);
+/// Throws at a repeated, isolated extreme, such as −999, unless it is among the `real` values.
+void require_no_hidden_gaps(const Table& table, std::span<const double> real, const std::string& file);
+/// Adds notes on what could spoil a fit to a random split.
+void inspect(Table& table);
 
 }  // namespace tapegp

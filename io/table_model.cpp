@@ -3,7 +3,7 @@
 namespace tapegp {
 
 TablePrediction TableModel::predict(const Dataset& rows, const PredictOptions& options) const {
-  TablePrediction out{model.predict(encoder.encode(rows).x(), options)};
+  TablePrediction out{model.predict(encoder.encode(rows).x(), options, {rows.groups, rows.group_names})};
   const MatrixView x = rows.x();
   for (Index i = 0; i < x.rows; ++i) out.flags.push_back(encoder.flags(x, i));
   return out;
@@ -13,11 +13,14 @@ TableModel fit(const Table& table, const ModelOptions& options, const Calibratio
   return fit(table.columns, hold_out(table.rows, calibration.share, options.seed), options, calibration);
 }
 
-TableModel fit(const Columns& columns, const Split& split, const ModelOptions& options,
-               const CalibrationOptions& calibration) {
+TableModel fit(Columns columns, Split split, const ModelOptions& options, CalibrationOptions calibration) {
   const Encoder encoder = Encoder::learn(columns, split.train);
-  return {columns, encoder,
-          fit(Split{encoder.encode(split.train), encoder.encode(split.calibration)}, options, calibration)};
+  if (columns.group) columns.group->categories = split.calibration.group_names;  // they may have more
+  split = {encoder.encode(split.train), encoder.encode(split.calibration)};
+  const Dataset shifted =
+      calibration.shifted.cols > 0 ? encoder.encode(dataset_of(calibration.shifted, {})) : Dataset();
+  if (calibration.shifted.cols > 0) calibration.shifted = shifted.x();
+  return {columns, encoder, fit(std::move(split), options, calibration)};
 }
 
 Split encoded(const Columns& columns, const Split& split) {

@@ -19,12 +19,13 @@ struct TableModel {
   CalibratedModel model;
 };
 
-/// Splits the rows, trains on one part and calibrates on the other.
+/// Splits the rows, trains on one part and calibrates on the other. Any shifted rows are as the table's are
+/// read.
 TableModel fit(const Table& table, const ModelOptions& options = {},
                const CalibrationOptions& calibration = {});
 /// With a split of one's own, whose test rows are not used.
-TableModel fit(const Columns& columns, const Split& split, const ModelOptions& options = {},
-               const CalibrationOptions& calibration = {});
+TableModel fit(Columns columns, Split split, const ModelOptions& options = {},
+               CalibrationOptions calibration = {});
 
 /// All three parts, encoded as the training rows teach.
 Split encoded(const Columns& columns, const Split& split);

@@ -200,6 +200,24 @@ double ValueReader::category(std::string_view cell, std::size_t position, const 
   return found == codes.end() ? new_category : found->second;
 }
 
+Index ValueReader::read_group(const Records::Row& row, std::size_t position,
+                              std::vector<std::string>& names) {
+  while (group_codes_.size() < names.size() &&
+         group_codes_.emplace(category_key(names[group_codes_.size()]), group_codes_.size()).second) {
+  }
+  const std::string_view cell = file_.block().cell(row, position);
+  const auto fraction =
+      cell.find(decimal_) == std::string_view::npos ? std::nullopt : number_in(cell, decimal_);
+  const std::string name = is_missing(cell) ? "(missing)"
+                           : fraction       ? fmt::format("{}", *fraction)
+                                            : std::string(cell);  // 1.0 is 1
+  const auto [entry, added] = group_codes_.try_emplace(category_key(name), static_cast<double>(names.size()));
+  if (added) names.push_back(name);
+  if (names.size() > most_categories)
+    file_.fail(row, position, fmt::format("is beyond the limit of {} groups", most_categories));
+  return static_cast<Index>(entry->second);
+}
+
 double ValueReader::read_and_learn(const Records::Row& row, std::size_t position, Column& column) {
   if (column.kind != ColumnKind::category) return read(row, position, column);
   const std::string_view cell = file_.block().cell(row, position);

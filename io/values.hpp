@@ -26,6 +26,9 @@ class ValueReader {
   /// The same, but a new category joins the list.
   double read_and_learn(const Records::Row& row, std::size_t position, Column& column);
 
+  /// A group's place in the list, which a new one joins. Those that are missing make a group.
+  Index read_group(const Records::Row& row, std::size_t position, std::vector<std::string>& names);
+
  private:
   using Codes = std::unordered_map<std::string, double>;
   [[nodiscard]] char find_decimal_mark(std::span<const std::size_t> columns, bool comma_before) const;
@@ -40,6 +43,7 @@ class ValueReader {
   std::vector<double> missing_numbers_;
   char decimal_ = '.';
   std::vector<Codes> codes_;  ///< by position
+  Codes group_codes_;
 };
 
 }  // namespace tapegp

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include <tapegp/engine/order.hpp>
 #include <tapegp/engine/require.hpp>
 #include <tapegp/models/conditioned.hpp>
 
@@ -140,7 +141,7 @@ bool finds_signal(const Gp& gp, const ModelOptions& options) {
 std::optional<Gp> without_outliers(const Gp& plain, const ModelOptions& options) {
   const Observations all = plain.rows.all();
   Numbers sorted(all.y.begin(), all.y.end());
-  std::ranges::sort(sorted);
+  sort_ascending(sorted);
   const double median = sorted[sorted.size() / 2];
   if (2 * std::ranges::count(sorted, median) > all.x.rows)
     return {};  // then the other values are what matters
@@ -236,7 +237,7 @@ std::optional<Blend> best_blend(const Gp& gp, Index held, const ModelOptions& gi
 void finish(Member& member, const Observations& rows, Prediction p, Index held, const ModelOptions& options) {
   if (p.mean.empty()) return;
   auto scale = std::make_shared<LocalScale>(rows.x, rows.y, p.mean, p.sd,
-                                            LocalScaleOptions{options.device, options.threads, options.seed});
+                                            CommitteeOptions{options.device, options.threads, options.seed});
   if (scale->varies()) member.scale = std::move(scale);
   if (member.weight == 1) return;
   member.rescale(rows.x, p, options.threads);
@@ -273,8 +274,13 @@ Model train_constant(const Observations& rows, ModelOptions options) {
 Model train_automatically(const Observations& rows, const ModelOptions& given) {
   require(rows.noise_variances.empty() || rows.noise_variances.size() == rows.y.size(),
           "there are {} targets, but {} noise variances", rows.y.size(), rows.noise_variances.size());
-  bool cancelled = false;
   ModelOptions options = given;
+  if (given.ordinal) {
+    options.model = ModelKind::svgp;
+    if (!given.kernel) options.kernel = matern52({.ard = true});
+    return train(rows, options);
+  }
+  bool cancelled = false;
   options.training.progress = [&](const Progress& progress) {
     cancelled = cancelled || (given.training.progress && !given.training.progress(progress));
     return !cancelled;

@@ -10,6 +10,20 @@ Var targets_and_noise(const Prior& prior, const Rows& rows, double jitter) {
   return side_by_side(rows.y, 0 * rows.y + prior.noise(rows) + jitter);
 }
 
+void report_classes(Var probabilities, Index first, Prediction& out) {
+  const std::vector<double> found = transpose(probabilities).read();
+  const Index classes = std::ssize(out.classes);
+  std::ranges::copy(found, out.probabilities.begin() + first * classes);
+  for (Index i = 0; i < probabilities.rows(); ++i) {
+    const auto p = found.begin() + i * classes;
+    const double mean = std::inner_product(p, p + classes, out.classes.begin(), 0.0);
+    double sd = 0;
+    for (Index k = 0; k < classes; ++k) sd = std::hypot(sd, std::sqrt(p[k]) * (out.classes[k] - mean));
+    out.mean[first + i] = mean;
+    out.sd[first + i] = sd;
+  }
+}
+
 }  // namespace
 
 Index numbers_per_row(Index columns, const ModelOptions& options) {
@@ -57,9 +71,14 @@ void Conditioned::for_each_chunk(Index rows, int threads, Index passes,
 
 Prediction Conditioned::predict(MatrixView x, int threads) const {
   Prediction out = sized_prediction(x.rows);
+  out.classes = regressor->classes();
+  out.probabilities.resize(x.rows * out.classes.size());
   for_each_chunk(x.rows, threads, 1, [&](Tape& tape, Index first, Index count) {
     const Var z = regressor->features(regressor->inputs(tape, x.row_range(first, count)));
-    report(moments(z), noise(z), first, out);
+    const Moments f = moments(z);
+    report(f, noise(z), first, out);
+    if (const auto& link = regressor->prior().link())
+      report_classes(link->probabilities(f, noise(z)), first, out);
   });
   return out;
 }
@@ -118,7 +137,7 @@ void GlobalPosterior::settle(const std::function<Posterior(double jitter)>& make
   weights_ = found.weights.value();
   if (found.root.matrix) root_ = found.root.matrix.value();
   if (!root_) summary.rows = anchors_.rows();
-  numbers_per_query_ += (root_ ? 2 : 1) * anchors_.rows();
+  numbers_per_query_ += (root_ ? 2 : 1) * anchors_.rows() + 150 * std::ssize(regressor->classes());
   shared_bytes_ = factor_.bytes();
   summarise();
 }

@@ -61,6 +61,12 @@ Var Prior::noise(const Rows& rows) const {
   return rows.known_noise ? noise(rows.z) + rows.known_noise : noise(rows.z);
 }
 
+Var Prior::expected_log_likelihood(const Rows& rows, const Moments& f) const {
+  const Var variance = noise(rows);
+  if (link_) return link_->expected_log_likelihood(f, variance, rows.y);
+  return -0.5 * (log(2 * std::numbers::pi * variance) + (square(rows.y - f.mean) + f.variance) / variance);
+}
+
 Var inverse_diagonal(const Triangle& factor) {
   Tape& tape = factor.matrix.tape();
   const Tensor inverse = tape.map(factor.matrix.shape(), Formula::copy, {factor.matrix.value()});
@@ -128,13 +134,10 @@ VariationalInference::VariationalInference(Parameters& parameters, MatrixView in
 
 Var VariationalInference::loss(const Prior& prior, const Rows& batch, Index total_rows, double jitter) const {
   const Posterior q = posterior(prior, batch.z.tape(), {}, jitter);
-  const Moments f = marginals(prior, q, batch.z);
-  const Var noise = prior.noise(batch);
-  const Var expected_misfit =
-      mean(log(2 * std::numbers::pi * noise) + (square(batch.y - f.mean) + f.variance) / noise);
+  const Var fit = mean(prior.expected_log_likelihood(batch, marginals(prior, q, batch.z)));
   const Var twice_kl = sum_of_squares(tril(q.root.matrix)) + sum_of_squares(q.weights) -
                        log_determinant(q.root) - static_cast<double>(q.anchors.rows());
-  return 0.5 * (expected_misfit + twice_kl / static_cast<double>(total_rows));
+  return twice_kl / static_cast<double>(2 * total_rows) - fit;
 }
 
 Posterior VariationalInference::posterior(const Prior& prior, Tape& tape,

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include <tapegp/models/cumulative_link.hpp>
 #include <tapegp/models/kernel.hpp>
 #include <tapegp/models/mlp.hpp>
 #include <tapegp/models/scaler.hpp>
@@ -30,7 +31,13 @@ class Prior {
   /// Lets the noise vary with z, by a small network that trains with the rest.
   void add_noise_head(Parameters& parameters, Index features, Random& random);
 
+  /// Makes y one of these ascending classes, which f + noise falls into. For variational inference only.
+  void add_classes(Parameters& parameters, std::span<const double> classes) {
+    link_.emplace(parameters, classes);
+  }
+
   [[nodiscard]] const Kernel& kernel() const { return *kernel_; }
+  [[nodiscard]] const std::optional<CumulativeLink>& link() const { return link_; }
 
   // The kernel's results, with their shapes checked: a wrong one could broadcast unnoticed.
   [[nodiscard]] Var covariance(Var a, Var b) const;
@@ -42,6 +49,8 @@ class Prior {
   /// The learnt variance: a column, or one number for all.
   [[nodiscard]] Var noise(Var z) const;
   [[nodiscard]] Var noise(const Rows& rows) const;
+  /// E log p(y | f) for each row.
+  [[nodiscard]] Var expected_log_likelihood(const Rows& rows, const Moments& f) const;
 
  private:
   std::unique_ptr<Kernel> kernel_;
@@ -49,6 +58,7 @@ class Prior {
   std::optional<Parameter> slopes_;
   Parameter noise_;
   std::optional<Mlp> noise_head_;
+  std::optional<CumulativeLink> link_;
 };
 
 /// What is known of f, through whitened values v = L⁻¹(u − mean) at the anchors: v ~ N(weights, S Sᵀ). For
@@ -58,12 +68,6 @@ struct Posterior {
   Triangle factor;  ///< L, of u's prior covariance
   Var weights;
   Triangle root;  ///< S
-};
-
-/// The mean of f at each point, with each one's variance or with their covariance.
-struct Moments {
-  Var mean;
-  Var variance;
 };
 
 /// k(z, anchors) L⁻ᵀ, which takes whitened values to f(z).

@@ -25,7 +25,7 @@ Member restored(const MemberRecord& record, ModelSummary summary, const LoadOpti
   if (!record.scale) return member;
   require(record.scale->features.size() == regressor->input_scalers().size() + 2,
           "its local scale does not fit its inputs");
-  member.scale = std::make_shared<LocalScale>(*record.scale, LocalScaleOptions{options.device, threads});
+  member.scale = std::make_shared<LocalScale>(*record.scale, CommitteeOptions{options.device, threads});
   return member;
 }
 

@@ -7,12 +7,15 @@
 
 namespace tapegp {
 
-/// A Gaussian prediction for each query, in the target's units.
+/// A Gaussian prediction for each query, in the target's units. For ordinal targets, `mean` and `sd` are of
+/// the classes.
 struct Prediction {
   std::vector<double> mean;
-  std::vector<double> sd;         ///< of a new observation: noise included
-  std::vector<double> latent_sd;  ///< of the underlying function
-  std::vector<std::uint8_t> far;  ///< 1 where an input lies far outside those of the training rows
+  std::vector<double> sd;             ///< of a new observation: noise included
+  std::vector<double> latent_sd;      ///< of the underlying function
+  std::vector<std::uint8_t> far;      ///< 1 where an input lies far outside those of the training rows
+  std::vector<double> classes;        ///< of an ordinal target, ascending
+  std::vector<double> probabilities;  ///< of each class, query after query
 };
 
 /// The underlying function at all the queries together.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include <tapegp/engine/order.hpp>
 #include <tapegp/models/neighbourhood.hpp>
 
 namespace tapegp {
@@ -11,12 +12,6 @@ namespace {
 /// The prior variance of f(aᵢ) − f(bⱼ), which grows with their distance.
 Var variogram(const Prior& prior, Var a, Var b) {
   return prior.variance(a) + transpose(prior.variance(b)) - 2 * prior.covariance(a, b);
-}
-
-double median(std::vector<double> values) {
-  const auto middle = values.begin() + std::ssize(values) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
 }
 
 /// The typical variogram between a point and its `rank`-th neighbour.
@@ -29,9 +24,7 @@ double neighbour_level(const Prior& prior, Var z, Index rank) {
     std::erase_if(
         values, [](double value) { return !(value > 1e-12); });  // repeated rows have no distance to tell of
     if (values.empty()) continue;
-    const auto neighbour = values.begin() + std::min(rank, std::ssize(values) - 1);
-    std::ranges::nth_element(values, neighbour);
-    levels.push_back(*neighbour);
+    levels.push_back(nth_smallest(values, std::min(rank, std::ssize(values) - 1)));
   }
   return levels.empty() ? 1 : median(levels);
 }
@@ -123,11 +116,12 @@ NeighbourIndex::NeighbourIndex(std::vector<double> points, Index columns)
     : tree_(std::make_unique<Tree>(std::move(points), columns)) {}
 NeighbourIndex::~NeighbourIndex() = default;
 
-void NeighbourIndex::find_nearest(const double* point, std::span<Index> rows) const {
+std::vector<double> NeighbourIndex::find_nearest(const double* point, std::span<Index> rows) const {
   std::vector<std::uint32_t> found(rows.size());
   std::vector<double> distances(rows.size());
   (void)tree_->index.knnSearch(point, rows.size(), found.data(), distances.data());
   std::ranges::copy(found, rows.begin());
+  return distances;
 }
 
 }  // namespace tapegp

@@ -25,8 +25,8 @@ class NeighbourIndex {
   NeighbourIndex& operator=(const NeighbourIndex&) = delete;
   ~NeighbourIndex();
 
-  /// Fills `rows`, nearest first.
-  void find_nearest(const double* point, std::span<Index> rows) const;
+  /// Fills `rows`, nearest first, and returns their squared distances.
+  std::vector<double> find_nearest(const double* point, std::span<Index> rows) const;
 
  private:
   struct Tree;

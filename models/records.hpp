@@ -20,6 +20,7 @@ struct RegressorRecord {
   std::vector<Scaler> inputs;
   Scaler target;
   std::vector<double> spreads;                            ///< that the kernel was told of
+  std::vector<double> classes;                            ///< of an ordinal target
   std::map<std::string, std::vector<double>> parameters;  ///< as stored
   StandardRows rows;                                      ///< none for an SVGP
 };

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <tapegp/engine/order.hpp>
 #include <tapegp/engine/require.hpp>
 #include <tapegp/models/inducing.hpp>
 #include <tapegp/models/kernel_parser.hpp>
@@ -21,6 +22,13 @@ std::vector<double> sample_features(const Regressor& regressor, const Tensor& x,
   rows.resize(count);
   Tape tape(regressor.parameters(), Tape::Mode::prediction);
   return regressor.features(gather(tape.constant(x), row_indices(tape.arena(), rows))).read();
+}
+
+std::vector<double> distinct_values(std::span<const double> y) {
+  std::vector<double> values(y.begin(), y.end());
+  sort_ascending(values);
+  values.erase(std::unique(values.begin(), values.end()), values.end());
+  return values;
 }
 
 Index count_values(const RegressorRecord& record) {
@@ -55,6 +63,7 @@ Regressor::Regressor(const Observations& rows, const ModelOptions& options)
   target_ = options.standardise.target ? Scaler{found.centre, found.scale > 0 ? found.scale : 1}
                                        : without_rescaling(0, found);
   data_ = upload(arena_, standardised(rows));
+  if (options.ordinal) classes_ = distinct_values(rows.y);
 
   Random random(options.seed, Random::Purpose::initialisation);
   add_features(random);
@@ -87,12 +96,14 @@ Regressor::Regressor(const RegressorRecord& record, const LoadOptions& options)
                .noise = {.head = record.noise_head},
                .local = {.neighbours = record.neighbours},
                .standardise = record.standardise,
-               .dtype = record.dtype},
+               .dtype = record.dtype,
+               .ordinal = !record.classes.empty()},
       parameters_(open_backend(options.device, options.threads), record.dtype, count_values(record)),
       arena_(parameters_.backend()),
       inputs_(record.inputs),
       target_(record.target),
-      spreads_(record.spreads) {
+      spreads_(record.spreads),
+      classes_(record.classes) {
   require<OptionError>(!record.kernel.empty() || options.kernel,
                        "the model has a kernel of its maker's own; give its recipe in LoadOptions");
   if (!record.kernel.empty()) options_.kernel = parse_kernel(record.kernel);
@@ -139,6 +150,15 @@ void Regressor::add_gp(std::span<const std::string> names, Scaler targets,
   prior_ = std::make_unique<Prior>(parameters_, options_.kernel, options_.mean, inputs, target_);
   options_.inducing = std::ssize(inducing_points) / std::ssize(spreads_);
   if (options_.noise.head) prior_->add_noise_head(parameters_, std::ssize(spreads_), random);
+  if (options_.ordinal) {
+    constexpr std::size_t most_classes = 100;
+    require<OptionError>(is_sparse(options_.model) && !options_.noise.local_scale,
+                         "ordinal targets need svgp, ne-svgp or auto, and no local scale");
+    require(classes_.size() >= 2 && classes_.size() <= most_classes,
+            "an ordinal target needs from 2 to {} classes, but the training rows have {} values",
+            most_classes, classes_.size());
+    prior_->add_classes(parameters_, standardise(row_major(classes_, 1), {&target_, 1}));
+  }
   if (!is_sparse(options_.model)) {
     inference_ = std::make_unique<ExactInference>();
   } else {
@@ -161,7 +181,8 @@ RegressorRecord Regressor::record() const {
                          options_.dtype,
                          inputs_,
                          target_,
-                         spreads_};
+                         spreads_,
+                         classes_};
   if (!record.kernel.empty()) parse_kernel(record.kernel);  // throws now if it could not be loaded
   for (const Parameters::Entry& entry : parameters_.entries())
     record.parameters[entry.name] = values(parameters_.part_of(parameters_.values(), entry.parameter));

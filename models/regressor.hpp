@@ -57,6 +57,8 @@ struct ModelOptions {
   DType dtype = DType::f64;
   int threads = 0;  ///< 0: OMP_NUM_THREADS, or else every core
   std::uint64_t seed = 42;
+  bool ordinal =
+      false;  ///< whether the targets are ordered classes. For the SVGPs, of which `automatic` takes svgp
 };
 
 /// Rows with targets, and if it is known, each one's own noise variance, which adds to the learnt one.
@@ -95,6 +97,7 @@ class Regressor {
   [[nodiscard]] const Parameters& parameters() const { return parameters_; }
   [[nodiscard]] const std::vector<Scaler>& input_scalers() const { return inputs_; }
   [[nodiscard]] Scaler target_scaler() const { return target_; }
+  [[nodiscard]] const std::vector<double>& classes() const { return classes_; }
   [[nodiscard]] const ModelOptions& options() const { return options_; }
   [[nodiscard]] RegressorRecord record() const;
   [[nodiscard]] StandardRows standardised(const Observations& observations) const;
@@ -131,6 +134,7 @@ class Regressor {
   std::vector<Scaler> inputs_;
   Scaler target_;
   std::vector<double> spreads_;
+  std::vector<double> classes_;  ///< of an ordinal target
   Data data_;
 
   std::vector<Tensor> starts_;  ///< of each parameter, as stored

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include <tapegp/engine/order.hpp>
 #include <tapegp/engine/require.hpp>
 #include <tapegp/models/scaler.hpp>
 
@@ -28,9 +29,8 @@ Scaler Scaler::of(MatrixView values, Index column) {
 
 Scaler Scaler::robust(MatrixView values, Index column) {
   const Scaler plain = of(values, column);
-  std::vector<double> sorted =
-      columns_of({values.data + column * values.col_stride, values.rows, 1, values.row_stride, 0});
-  std::ranges::sort(sorted);
+  std::vector<double> sorted = columns_of(values.column(column));
+  sort_ascending(sorted);
   const std::size_t tail = sorted.size() / 10;
   const double spread = (sorted[sorted.size() - 1 - tail] - sorted[tail]) / 2.56;  // 1 for a standard normal
   return plain.scale > 0 && spread > 1e-12 * plain.scale ? Scaler{sorted[sorted.size() / 2], spread} : plain;

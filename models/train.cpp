@@ -130,7 +130,7 @@ Model train(const Observations& rows, const ModelOptions& options) {
     const Prediction p = is_sparse(options.model) ? member.gp->predict(rows.x, options.threads)
                                                   : member.gp->leave_out_last(rows.x.rows, options.threads);
     member.scale = std::make_shared<LocalScale>(
-        rows.x, rows.y, p.mean, p.sd, LocalScaleOptions{options.device, options.threads, options.seed});
+        rows.x, rows.y, p.mean, p.sd, CommitteeOptions{options.device, options.threads, options.seed});
   }
   return Model({{member}, member.gp->summary});
 }

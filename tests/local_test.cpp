@@ -129,7 +129,8 @@ TEST_SUITE("local") {
       CHECK((model.predict(training.x()).sd != unscaled.predict(training.x()).sd) == scaled);
       const Numbers queries{-4, -0.5, held_out.inputs[0], 1.5};
       const std::vector<CalibratedPrediction> levels =
-          FullConformal(model, held_out).predict(row_major(queries, 1), Numbers{0.1, 0.5, 0.01});
+          FullConformal(model, held_out)
+              .predict(row_major(queries, 1), std::vector<PredictOptions>{{0.1}, {0.5}, {0.01}});
       for (const auto& [level, rank] : {std::pair(0, 18), {1, 10}}) {
         for (std::size_t i = 0; i < queries.size(); ++i) {
           CHECK(accepts(queries[i], levels[level].lower[i] + 1e-7, rank));

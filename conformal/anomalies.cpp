@@ -1,0 +1,136 @@
+#include <algorithm>
+#include <numeric>
+
+#include <tapegp/conformal/anomalies.hpp>
+#include <tapegp/conformal/running_scores.hpp>
+#include <tapegp/engine/order.hpp>
+#include <tapegp/engine/require.hpp>
+#include <tapegp/models/neighbourhood.hpp>
+
+namespace tapegp {
+namespace {
+
+void require_rate(double rate, std::string_view name) {
+  require<OptionError>(rate > 0 && rate < 1, "the {} rate is {}; it must lie between 0 and 1", name, rate);
+}
+
+void require_p_values(std::span<const double> p_values) {
+  for (const double p : p_values) require(p >= 0 && p <= 1, "a p-value is {}; it must lie from 0 to 1", p);
+}
+
+}  // namespace
+
+Novelty::Novelty(MatrixView training, Index neighbours) : neighbours_(std::min(neighbours, training.rows)) {
+  require<OptionError>(neighbours > 0, "the count of neighbours is {}; it must be at least 1", neighbours);
+  require(training.rows > 0 && training.cols > 0, "there are no training rows");
+  require_finite(training, "training inputs");
+  for (Index j = 0; j < training.cols; ++j) {
+    Scaler& scaler = scalers_.emplace_back(Scaler::of(training, j));
+    // Any change in a constant column is as unusual as can be.
+    if (scaler.scale == 0) scaler.scale = 1e-9 * (scaler.centre == 0 ? 1 : std::abs(scaler.centre));
+  }
+  index_ = std::make_shared<NeighbourIndex>(points(training), training.cols);
+}
+
+std::vector<double> Novelty::points(MatrixView x) const {
+  return dataset_of(column_major(standardise(x, scalers_), x.cols), {}).inputs;
+}
+
+std::vector<double> Novelty::scores(MatrixView x, int threads) const {
+  require(x.cols == std::ssize(scalers_), "the training rows had {} inputs, but these have {}",
+          scalers_.size(), x.cols);
+  require_finite(x, "inputs");
+  std::vector<double> out(x.rows);
+  open_backend(Device::cpu, threads).for_each_chunk(x.rows, 4096, 0, [&](Backend&, Index first, Index count) {
+    const std::vector<double> queries = points(x.row_range(first, count));
+    std::vector<Index> nearest(neighbours_);
+    for (Index i = 0; i < count; ++i) {
+      for (const double squared : index_->find_nearest(&queries[i * x.cols], nearest))
+        out[first + i] += std::sqrt(squared) / static_cast<double>(neighbours_);
+    }
+  });
+  return out;
+}
+
+std::vector<std::uint8_t> discoveries(std::span<const double> p_values, double rate) {
+  require_rate(rate, "false discovery");
+  require_p_values(p_values);
+  std::vector<double> sorted(p_values.begin(), p_values.end());
+  sort_ascending(sorted);
+  std::size_t count = sorted.size();
+  while (count > 0 &&
+         sorted[count - 1] * static_cast<double>(sorted.size()) > rate * static_cast<double>(count))
+    --count;
+  std::vector<std::uint8_t> flagged;
+  for (const double p : p_values) flagged.push_back(count > 0 && p <= sorted[count - 1] ? 1 : 0);
+  return flagged;
+}
+
+std::vector<double> online_p_values(std::span<const double> earlier, std::span<const double> scores,
+                                    std::uint64_t seed) {
+  require_finite(scores, "scores");
+  RunningScores pool(earlier);
+  Random random(seed, Random::Purpose::ties);
+  std::vector<double> p_values;
+  for (const double score : scores) {
+    p_values.push_back(pool.p_value(score, random.uniform()));
+    pool.insert(score);
+  }
+  return p_values;
+}
+
+std::vector<double> log_martingale(std::span<const double> p_values, const std::vector<double>& jump_rates) {
+  require_p_values(p_values);
+  require<OptionError>(!jump_rates.empty() &&
+                           std::ranges::all_of(jump_rates, [](double rate) { return rate > 0 && rate <= 1; }),
+                       "give at least one jump rate, each above 0 and at most 1");
+  constexpr std::array<double, 5> bets{-1, -0.5, 0, 0.5, 1};  // each pays 1 + bet · (p − ½)
+  // A jumper's capital is kept as a logarithm and shares, because it can leave a double's range and come
+  // back.
+  struct Jumper {
+    double rate;
+    double log_capital = 0;
+
+    std::array<double, 5> shares{0.2, 0.2, 0.2, 0.2, 0.2};
+  };
+  std::vector<Jumper> jumpers;
+  for (const double rate : jump_rates) jumpers.push_back({rate});
+  std::vector<double> out;
+  for (const double p : p_values) {
+    for (Jumper& jumper : jumpers) {
+      for (std::size_t i = 0; i < bets.size(); ++i) jumper.shares.at(i) *= 1 + bets.at(i) * (p - 0.5);
+      const double gain = std::reduce(jumper.shares.begin(), jumper.shares.end());
+      for (double& share : jumper.shares)
+        share = (1 - jumper.rate) * share / gain + jumper.rate / bets.size();
+      jumper.log_capital += std::log(gain);
+    }
+    const double most = std::ranges::max(jumpers, {}, &Jumper::log_capital).log_capital;
+    double sum = 0;
+    for (const Jumper& jumper : jumpers) sum += std::exp(jumper.log_capital - most);
+    out.push_back((most + std::log(sum / static_cast<double>(jumpers.size()))) / std::log(10));
+  }
+  return out;
+}
+
+Anomalies find_anomalies(std::span<const double> calibration, std::span<const double> scores,
+                         const AnomalyOptions& options) {
+  require_rate(options.false_alarm_rate, "false alarm");
+  Anomalies found{.log_martingale = log_martingale(online_p_values(calibration, scores, options.seed))};
+  found.p_values =
+      ScorePools({calibration.begin(), calibration.end()}).p_values({scores.begin(), scores.end()});
+  found.flagged = discoveries(found.p_values, options.false_discovery_rate);
+  const auto alarm = std::ranges::find_if(
+      found.log_martingale, [&](double value) { return value >= -std::log10(options.false_alarm_rate); });
+  if (alarm != found.log_martingale.end()) found.change = alarm - found.log_martingale.begin();
+  const double fewest = std::ceil(static_cast<double>(scores.size()) /
+                                  static_cast<double>(calibration.size() + 1) / options.false_discovery_rate);
+  if (fewest > 1) {
+    found.warning = fmt::format(
+        "with {} calibration rows no p-value is below 1/{}, so of these {} rows either none or at least {} "
+        "can be flagged",
+        calibration.size(), calibration.size() + 1, scores.size(), fewest);
+  }
+  return found;
+}
+
+}  // namespace tapegp

@@ -1,0 +1,160 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include <tapegp/conformal/score_pools.hpp>
+#include <tapegp/engine/matrix.hpp>
+#include <tapegp/engine/order.hpp>
+#include <tapegp/engine/require.hpp>
+#include <tapegp/engine/vectors.hpp>
+
+namespace tapegp {
+
+ScorePools::ScorePools(std::vector<double> scores, const Strata& strata)
+    : grouped_(!strata.groups.codes.empty()), weighted_(!strata.weights.empty()) {
+  constexpr Index most_groups = 1'000'000;
+  const std::span<const Index> codes = strata.groups.codes;
+  require_strata(std::ssize(scores), strata);
+  require(!weighted_ || std::ranges::max(strata.weights) > 0, "every calibration row has a weight of 0");
+  if (!grouped_) {
+    pools_.emplace_back(std::move(scores), strata.weights);
+    return;
+  }
+  std::vector<std::size_t> sizes;
+  for (const Index code : codes) {
+    if (static_cast<std::size_t>(code) >= sizes.size()) [[unlikely]] {
+      if (code == no_group) continue;
+      require(code >= 0 && code < most_groups, "a group's number is {}; number them from 0 to at most {}",
+              code, most_groups - 1);
+      sizes.resize(code + 1);
+    }
+    ++sizes[code];
+  }
+  const auto by_group = [&](std::span<const double> values) {
+    std::vector<std::vector<double>> parts(sizes.size());
+    for (std::size_t group = 0; group < sizes.size() && !values.empty(); ++group)
+      parts[group].reserve(sizes[group]);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (codes[i] != no_group) parts[codes[i]].push_back(values[i]);
+    }
+    return parts;
+  };
+  const auto weights = by_group(strata.weights);
+  for (std::vector<double>& part : by_group(scores))
+    pools_.emplace_back(std::move(part), weights[pools_.size()]);
+  pools_.emplace_back();
+}
+
+void ScorePools::require_strata(Index rows, const Strata& strata) const {
+  for (const auto& [name, used, count] : {std::tuple("groups", grouped_, std::ssize(strata.groups.codes)),
+                                          {"weights", weighted_, std::ssize(strata.weights)}}) {
+    require(used || count == 0, "the queries have {}, but the calibration rows had none", name);
+    require(!used || count == rows, "the calibration has {0}, so {1} rows need as many {0}, but have {2}",
+            name, rows, count);
+  }
+  for (Index row = 0; const double weight : strata.weights) {
+    ++row;
+    require(weight >= 0 && std::isfinite(weight),
+            "the weight of row {} is {}; it must be finite, and not negative", row, weight);
+  }
+}
+
+std::size_t ScorePools::pool_of(const Strata& strata, Index row) const {
+  return grouped_ ? std::min(static_cast<std::size_t>(strata.groups.codes[row]), pools_.size() - 1) : 0;
+}
+
+Cutoffs ScorePools::quantiles(double alpha, Index queries, const Strata& strata, std::string& warning) const {
+  require_strata(queries, strata);
+  Cutoffs q;
+  if (weighted_) {
+    q = {reserved(queries), 1};
+    for (Index i = 0; i < queries; ++i)
+      q.values.push_back(pools_[pool_of(strata, i)].at(alpha, strata.weights[i]));
+  } else {
+    q.groups = strata.groups.codes;
+    for (const ConformalQuantiles& pool : pools_) q.values.push_back(pool.at(alpha));
+  }
+  if (warning.empty()) warning = why_unbounded(q, queries, alpha, strata);
+  return q;
+}
+
+std::string ScorePools::why_unbounded(const Cutoffs& quantiles, Index queries, double alpha,
+                                      const Strata& strata) const {
+  constexpr std::size_t most_named = 5;
+  std::set<Index> short_groups;
+  bool outweighed = false;
+  for (Index i = 0; i < queries; ++i) {
+    if (std::isfinite(quantiles[i])) continue;
+    const Index rows = pools_[pool_of(strata, i)].size();
+    if (conformal_rank(rows, alpha) <= rows) {
+      outweighed = true;
+    } else if (!grouped_) {
+      return calibration_shortfall(rows, alpha);
+    } else {
+      short_groups.insert(strata.groups.codes[i]);
+    }
+  }
+  std::vector<std::string> reasons;
+  for (const Index code : short_groups) {
+    if (reasons.size() == most_named) break;
+    const Index rows = pools_[std::min(static_cast<std::size_t>(code), pools_.size() - 1)].size();
+    reasons.push_back(fmt::format("in the group '{:.60}', {}", strata.groups.name_of(code),
+                                  calibration_shortfall(rows, alpha)));
+  }
+  if (short_groups.size() > most_named)
+    reasons.push_back(fmt::format("likewise in {} more groups", short_groups.size() - most_named));
+  if (outweighed)
+    reasons.push_back(fmt::format(
+        "some rows weigh more than a share {} of the calibration rows, too few of which are like them",
+        alpha));
+  return fmt::format("{}", fmt::join(reasons, "; "));
+}
+
+std::vector<double> ScorePools::p_values(std::vector<double> scores, const Strata& strata,
+                                         double tie_share) const {
+  require_strata(std::ssize(scores), strata);
+  for (Index i = 0; i < std::ssize(scores); ++i)
+    scores[i] = pools_[pool_of(strata, i)].p_value(scores[i], weighted_ ? strata.weights[i] : 1, tie_share);
+  return scores;
+}
+
+Bins Bins::of(std::span<const double> values, Index count, std::vector<Index>& codes) {
+  require<OptionError>(count > 0, "the count of bins is {}; it must be at least 1", count);
+  require(count <= std::ssize(values), "{} rows cannot fill {} bins", values.size(), count);
+  require_finite(values, "values to bin");
+  std::vector<double> sorted(values.begin(), values.end());
+  sort_ascending(sorted);
+  Bins bins;
+  for (Index bin = 1; bin < count; ++bin) {
+    const double edge = sorted[bin * (std::ssize(sorted) + 1) / count - 1];
+    if (edge < sorted.back() && (bins.edges.empty() || edge > bins.edges.back())) bins.edges.push_back(edge);
+  }
+  codes = bins.codes(values);
+  std::vector<double> unmet = bins.edges;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (codes[i] == std::ssize(unmet) || values[i] != unmet[codes[i]]) continue;
+    unmet[codes[i]] = std::numeric_limits<double>::infinity();
+    codes[i] = no_group;
+  }
+  return bins;
+}
+
+std::vector<Index> Bins::codes(std::span<const double> values) const {
+  std::vector<Index> found(values.size());
+  std::ranges::transform(values, found.begin(), [&](double value) {
+    return std::ranges::lower_bound(edges, value) - edges.begin();
+  });
+  return found;
+}
+
+std::vector<std::string> Bins::names() const {
+  if (edges.empty()) return {"all"};
+  std::vector<std::string> all{fmt::format("up to {:.4g}", edges.front())};
+  for (std::size_t i = 1; i < edges.size(); ++i)
+    all.push_back(fmt::format("{:.4g} to {:.4g}", edges[i - 1], edges[i]));
+  all.push_back(fmt::format("over {:.4g}", edges.back()));
+  return all;
+}
+
+}  // namespace tapegp

@@ -1,0 +1,31 @@
+// Which rows of a table are unlike those of another.
+#pragma once
+
+#include <tapegp/conformal/anomalies.hpp>
+#include <tapegp/io/results.hpp>
+#include <tapegp/io/table_model.hpp>
+
+namespace tapegp {
+
+/// What may be unusual: the target given the inputs, the inputs, or all the columns together.
+enum class Unusual : std::uint8_t { target, inputs, row };
+constexpr std::array<std::string_view, 3> unusual_names{"target", "inputs", "row"};
+
+struct TableAnomalies : Anomalies {
+  /// `queries` must have been read with the columns of `usual`. Of its split, the test rows are not used.
+  TableAnomalies(const Columns& columns, const Split& usual, Table queries, Unusual what,
+                 const AnomalyOptions& options = {}, const ModelOptions& model = {},
+                 Score score = Score::normalized);
+
+  /// p_value, anomaly, score, log10_martingale, for a target its mean and sd, and the kept columns.
+  void write_csv(std::span<const std::string> keep, const Write& write) const;
+  [[nodiscard]] std::string html(const std::string& title, std::vector<std::string> notes) const;
+
+  Table table;
+  std::vector<double> scores;
+  Prediction prediction;             ///< for a target
+  std::vector<std::string> summary;  ///< lines for people
+  double alarm_level;                ///< of the log martingale
+};
+
+}  // namespace tapegp
