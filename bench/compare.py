@@ -46,7 +46,7 @@ def peer_python() -> str:
             "lightgbm",
         ]
         create = ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", *packages]
-        for command in (create, [python, "-m", "pip", "install", "-q", "pylibkriging"]):
+        for command in (create, [python, "-m", "pip", "install", "-q", "pylibkriging", "mapie", "crepes", "gpboost"]):
             subprocess.run(command, stdout=sys.stderr, check=True)
         (prefix / "complete").touch()
     return str(python)

@@ -124,8 +124,7 @@ void fit(const FitArguments& arguments) {
   if (!arguments.report.empty())
     require_writable(arguments.report,
                      {arguments.data, arguments.calibration, arguments.shift, arguments.output});
-  Source source(arguments.data, arguments.table);
-  source.read_calibration(arguments.calibration, arguments.data, arguments.table);
+  const Source source = Source::with_calibration(arguments.data, arguments.calibration, arguments.table);
   const Columns& columns = source.table.columns;
   CalibrationOptions calibration = arguments.study.calibration();
   Columns inputs_alone = columns;
@@ -238,8 +237,7 @@ void anomalies(const AnomalyArguments& arguments) {
                               arguments.data == arguments.queries)
     throw OptionError(
         "the new rows must not be the usual ones, which they are judged against; split the table in two");
-  Source source(arguments.data, arguments.table);
-  source.read_calibration(arguments.calibration, arguments.data, arguments.table);
+  const Source source = Source::with_calibration(arguments.data, arguments.calibration, arguments.table);
   const Columns& columns = source.table.columns;
   Table queries = read_queries(arguments.queries, columns, arguments.table.file, arguments.keep);
   const Split split = source.for_fit(arguments.model.seed);

@@ -46,12 +46,16 @@ struct Source {
     return std::move(more.rows);
   }
 
-  void read_calibration(const std::string& path, const std::string& training, const TableOptions& options) {
-    if (std::error_code absent; std::filesystem::equivalent(training, path, absent))
+  /// `calibration_path` may be empty.
+  static Source with_calibration(const std::string& path, const std::string& calibration_path,
+                                 const TableOptions& options) {
+    if (std::error_code absent; std::filesystem::equivalent(path, calibration_path, absent))
       throw OptionError(
           "the calibration rows must not be the training rows; leave --calibration out, and some are held "
           "back");
-    if (!path.empty()) calibration = read_more(path, options);
+    Source source(path, options);
+    if (!calibration_path.empty()) source.calibration = source.read_more(calibration_path, options);
+    return source;
   }
 
   [[nodiscard]] Split for_fit(std::uint64_t seed) const {

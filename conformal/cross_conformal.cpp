@@ -1,4 +1,4 @@
-#include <deque>
+
 
 #include <tapegp/conformal/cross_conformal.hpp>
 #include <tapegp/conformal/ruler.hpp>
@@ -26,7 +26,7 @@ CrossConformal::CrossConformal(SplitConformal::Errors errors)
 Intervals CrossConformal::intervals(std::span<const Predicted> by_fold, const PredictOptions& options) const {
   require(std::ssize(by_fold) == folds(), "there are {} folds, but predictions from {}", folds(),
           by_fold.size());
-  std::deque<Bands> bands;
+  std::vector<Bands> bands;
   for (const Predicted& predicted : by_fold) {
     const Index queries = bands.emplace_back(predicted, errors_.score).rows();
     require(queries == bands[0].rows(), "one fold's model predicts {} queries, and another's {}",
@@ -38,9 +38,9 @@ Intervals CrossConformal::intervals(std::span<const Predicted> by_fold, const Pr
       .for_each_chunk(bands[0].rows(), 24 * rows, 0, [&](Backend&, Index first, Index count) {
         Ties ties(rows);
         for (Index query = first; query < first + count; ++query) {
-          ties.centre = bands[0].centre[query];
+          ties.centre = bands[0].centre(query);
           for (Index fold = 0, row = 0; fold < folds(); ++fold) {
-            const double shift = bands[fold].centre[query] - ties.centre;
+            const double shift = bands[fold].centre(query) - ties.centre;
             const double unit = bands[fold].ruler(query, 0).unit;
             for (const double score : scores_[fold]) {
               ties.below[row] = unit * std::abs(score) - shift;

@@ -99,15 +99,15 @@ Intervals OnlineConformal::run(std::span<const double> y, const Predicted& rows,
                        "online calibration takes no groups or weights");
   const Bands bands(rows, state_.options.score);
   require(std::ssize(y) == bands.rows(), "there are {} targets but {} predictions", y.size(), bands.rows());
-  const auto sd = [&](Index row) { return bands.spread.empty() ? 1 : bands.spread[row]; };
+
   Intervals out{std::vector<double>(y.size()), std::vector<double>(y.size())};
   const auto reveal = [&](Index row) {
     if (row >= 0 && !std::isnan(y[row]))
-      update(y[row], bands.centre[row], sd(row), {out.lower[row], out.upper[row]});
+      update(y[row], bands.centre(row), bands.spread(row), {out.lower[row], out.upper[row]});
   };
   for (Index row = 0; row < bands.rows(); ++row) {
     reveal(row - delay);
-    const Interval interval = predict(bands.centre[row], sd(row));
+    const Interval interval = predict(bands.centre(row), bands.spread(row));
     out.lower[row] = interval.lower;
     out.upper[row] = interval.upper;
     if (std::isinf(interval.upper) && out.warning.empty())

@@ -7,42 +7,36 @@
 
 namespace tapegp {
 
-Bands::Bands(const Predicted& rows, Score score) : centre(rows.mean), score_(score) {
+Bands::Bands(const Predicted& rows, Score score)
+    : score_(score),
+      first_(score == Score::quantile ? rows.lower : rows.mean),
+      second_(score == Score::quantile ? rows.upper : rows.sd) {
   if (score == Score::quantile) {
-    require(rows.lower.size() == rows.upper.size() && rows.lower.size() >= rows.mean.size(),
+    require(first_.size() == second_.size() && first_.size() >= rows.mean.size(),
             "the quantile score needs a lower and an upper prediction for each row; there are {} and {}",
-            rows.lower.size(), rows.upper.size());
-    require_finite(rows.lower, "lower predictions");
-    require_finite(rows.upper, "upper predictions");
-    middles_ = filled(std::ssize(rows.lower));
-    half_widths_ = filled(std::ssize(rows.lower));
-    for (std::size_t i = 0; i < middles_.size(); ++i) {
-      middles_[i] = rows.upper[i] / 2 + rows.lower[i] / 2;
-      half_widths_[i] = rows.upper[i] / 2 - rows.lower[i] / 2;
-    }
-    centre = middles_;
-    spread = half_widths_;
+            first_.size(), second_.size());
+    require_finite(first_, "lower predictions");
+    require_finite(second_, "upper predictions");
     return;
   }
-  require(rows.lower.size() <= centre.size(), "predictions of lower and upper alone need the quantile score");
-  require_finite(centre, "predicted means");
-  if (score == Score::absolute && rows.sd.empty()) return;
-  spread = rows.sd;
-  require(spread.size() == centre.size(), "there are {} predicted means but {} standard deviations",
-          centre.size(), spread.size());
+  require(rows.lower.size() <= first_.size(), "predictions of lower and upper alone need the quantile score");
+  require_finite(first_, "predicted means");
+  if (score == Score::absolute && second_.empty()) return;
+  require(second_.size() == first_.size(), "there are {} predicted means but {} standard deviations",
+          first_.size(), second_.size());
   const double least = score == Score::normalized ? std::numeric_limits<double>::denorm_min() : 0;
-  const auto bad = std::ranges::find_if_not(spread, [&](double sd) { return sd >= least && sd < HUGE_VAL; });
-  if (bad == spread.end()) return;
+  const auto bad = std::ranges::find_if_not(second_, [&](double sd) { return sd >= least && sd < HUGE_VAL; });
+  if (bad == second_.end()) return;
   throw InputError(
       fmt::format("the predicted standard deviation of row {} is {}; it must be finite, and above 0",
-                  bad - spread.begin() + 1, *bad));
+                  bad - second_.begin() + 1, *bad));
 }
 
 std::vector<double> Bands::errors(std::span<const double> y) const {
-  require(y.size() == centre.size(), "there are {} targets but {} predictions", y.size(), centre.size());
+  require(std::ssize(y) == rows(), "there are {} calibration targets but {} predictions", y.size(), rows());
   require_finite(y, "calibration targets");
-  std::vector<double> values = filled(rows());
-  std::ranges::transform(y, centre, values.begin(), std::minus());
+  std::vector<double> values = copied(y);
+  for (Index i = 0; i < rows(); ++i) values[i] -= centre(i);
   return values;
 }
 

@@ -31,21 +31,21 @@ struct Ruler {
 class Bands {
  public:
   Bands(const Predicted& rows, Score score);
-  Bands(const Bands&) = delete;
-  Bands& operator=(const Bands&) = delete;
-  ~Bands() = default;
 
-  [[nodiscard]] Index rows() const { return std::ssize(centre); }
-  [[nodiscard]] Ruler ruler(Index row, double z) const {
-    return {score_, z, spread.empty() ? 0 : spread[row]};
+  [[nodiscard]] Index rows() const { return std::ssize(first_); }
+  [[nodiscard]] bool has_spreads() const { return !second_.empty(); }
+  [[nodiscard]] double centre(Index row) const {
+    return score_ == Score::quantile ? first_[row] / 2 + second_[row] / 2 : first_[row];
   }
+  [[nodiscard]] double spread(Index row) const {
+    return score_ == Score::quantile ? second_[row] / 2 - first_[row] / 2 : has_spreads() ? second_[row] : 1;
+  }
+  [[nodiscard]] Ruler ruler(Index row, double z) const { return {score_, z, spread(row)}; }
   [[nodiscard]] std::vector<double> errors(std::span<const double> y) const;
-
-  std::span<const double> centre, spread;
 
  private:
   Score score_;
-  std::vector<double> middles_, half_widths_;
+  std::span<const double> first_, second_;  ///< the mean and sd, or the lower and upper
 };
 
 }  // namespace tapegp

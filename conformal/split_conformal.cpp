@@ -2,6 +2,7 @@
 #include <mutex>
 
 #include <tapegp/conformal/ruler.hpp>
+#include <tapegp/engine/backend.hpp>
 #include <tapegp/engine/matrix.hpp>
 #include <tapegp/engine/require.hpp>
 #include <tapegp/engine/vectors.hpp>
@@ -59,8 +60,9 @@ namespace {
 
 SplitConformal::Errors errors_of(std::span<const double> y, const Predicted& rows, Score score) {
   const Bands bands(rows, score);
-  return {score, bands.errors(y), copied(bands.spread), copied(rows.groups.codes), copied(rows.weights),
-          true};
+  std::vector<double> spreads = filled(bands.has_spreads() ? bands.rows() : 0);
+  for (Index i = 0; i < std::ssize(spreads); ++i) spreads[i] = bands.spread(i);
+  return {score, bands.errors(y), std::move(spreads), copied(rows.groups.codes), copied(rows.weights), true};
 }
 
 }  // namespace
@@ -94,25 +96,27 @@ Intervals SplitConformal::intervals(const Predicted& queries, const PredictOptio
   const double z = normal_half_width(options.alpha);
   // A band suits the ends of one level. The predictive distribution is of the errors themselves.
   const Score unbanded = errors().score == Score::normalized ? Score::normalized : Score::absolute;
-  const auto ruler = [&](Score score, Index row) {
-    return Ruler(score, z, bands.spread.empty() ? 0 : bands.spread[row]);
-  };
+  const auto ruler = [&](Score score, Index row) { return Ruler(score, z, bands.spread(row)); };
   for (const Answers::Bound& bound : answers.bounds()) {
     const bool is_end = bound.lower == out.lower.data() || bound.upper == out.upper.data();
     const Score score = is_end ? errors().score : unbanded;
     const Cutoffs q = state_->quantiles(bound.tail, score, z, bound.alpha, bands.rows(), strata, out.warning);
-    for (Index i = 0; i < bands.rows(); ++i) {
-      Interval ends = ruler(score, i).ends(bands.centre[i], q[i]);
-      if (bound.tail == Tail::both) ends = uncrossed(ends);
-      if (bound.lower != nullptr) bound.lower[i] = ends.lower;
-      if (bound.upper != nullptr) bound.upper[i] = ends.upper;
-    }
+    open_backend(Device::cpu, options.threads)
+        .for_each_chunk(bands.rows(), 32, 0, [&](Backend&, Index first, Index count) {
+          for (Index i = first; i < first + count; ++i) {
+            const Interval ends = ruler(score, i).ends(bands.centre(i), q[i]);
+
+            if (bound.lower != nullptr) bound.lower[i] = ends.lower;
+            if (bound.upper != nullptr) bound.upper[i] = ends.upper;
+            if (bound.upper == out.upper.data()) answers.uncross(i);
+          }
+        });
   }
-  for (Index i = 0; i < bands.rows() && options.sides == Sides::each; ++i) answers.uncross(i);
+
   for (std::size_t column = 0; column < options.thresholds.size(); ++column) {
     std::vector<double>& scores = out.exceedances[column];
     for (Index i = 0; i < bands.rows(); ++i)
-      scores[i] = ruler(unbanded, i).score(options.thresholds[column] - bands.centre[i], Tail::above);
+      scores[i] = ruler(unbanded, i).score(options.thresholds[column] - bands.centre(i), Tail::above);
     // Just past the threshold, as a target that equals it does not exceed it.
     for (double& score : scores) score = std::nextafter(score, std::numeric_limits<double>::infinity());
     scores = state_->pools(Tail::above, unbanded, z)->p_values(std::move(scores), strata, 0.5);

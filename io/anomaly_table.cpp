@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <tapegp/engine/order.hpp>
 #include <tapegp/engine/require.hpp>
 #include <tapegp/io/anomaly_table.hpp>
 #include <tapegp/io/page.hpp>
@@ -45,8 +46,17 @@ TableAnomalies::TableAnomalies(const Columns& columns, const Split& usual, Table
     const Predictor predict = candidate(model).trained(encoder.encode(usual.train), model.seed);
     const Prediction held = predict(encoder.encode(usual.calibration).x());
     prediction = predict(encoder.encode(rows).x());
-    calibration = scores_of(usual.calibration.y, {held.mean, held.sd}, score);
-    scores = scores_of(rows.y, {prediction.mean, prediction.sd}, score);
+    // A model's smallest sds are its least trustworthy, and they would fill the tail that anomalies must
+    // beat. The floor treats old and new rows alike, so the p-values hold.
+    std::vector<double> all = held.sd;
+    all.insert(all.end(), prediction.sd.begin(), prediction.sd.end());
+    const double floor = median(all);
+    const auto judged = [&](std::span<const double> y, Prediction p) {
+      for (double& sd : p.sd) sd = std::max(sd, floor);
+      return scores_of(y, {p.mean, p.sd}, score);
+    };
+    calibration = judged(usual.calibration.y, held);
+    scores = judged(rows.y, prediction);
   } else {
     Columns used = columns;
     if (what == Unusual::row) used.inputs.push_back(columns.target);

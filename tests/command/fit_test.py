@@ -135,7 +135,7 @@ class Fit(Command):
         self.fit(table, "--report", report)
         self.assertEqual(Path(self.model).read_bytes(), without_report)
         page = Page(report)
-        self.assertEqual(page.tags.count("svg"), 7)
+        self.assertEqual(page.tags.count("svg"), 9)
         self.assertFalse({"script", "img", "link"} & set(page.tags))
         self.assertIn(f"predicted {name}", page.text)
         self.assertIn("All 40 test rows", page.text)
@@ -152,7 +152,7 @@ class Fit(Command):
                 self.assertAlmostEqual(float(row["upper"]), upper, 7, name)
 
     def test_each_command_has_an_example(self):
-        for command in ("fit", "predict", "study", "info"):
+        for command in ("fit", "predict", "study", "calibrate", "forecast", "anomalies", "info"):
             self.assertIn(f"Example: tapegp {command}", self.call(command, "--help").stdout)
 
 
