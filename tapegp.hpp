@@ -7,6 +7,7 @@
 #include <tapegp/engine/error.hpp>
 #include <tapegp/io/anomaly_table.hpp>
 #include <tapegp/io/calibrate_file.hpp>
+#include <tapegp/io/checkpoint_file.hpp>
 #include <tapegp/io/forecast_table.hpp>
 #include <tapegp/io/html_report.hpp>
 #include <tapegp/io/model_file.hpp>

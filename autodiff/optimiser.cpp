@@ -42,6 +42,20 @@ void Optimiser::save() {
   arena_.backend().map(saved_state_, Formula::copy, {state_});
 }
 
+std::vector<double> Optimiser::snapshot() const {
+  std::vector<double> all = read(arena_.backend(), parameters_.values());
+  const std::vector<double> own = read(arena_.backend(), state_);
+  all.insert(all.end(), own.begin(), own.end());
+  return all;
+}
+
+void Optimiser::restore(std::span<const double> snapshot) {
+  require(std::ssize(snapshot) == saved_values_.size() + state_.size(),
+          "the snapshot is not of these parameters");
+  write(arena_.backend(), parameters_.values(), snapshot.first(saved_values_.size()));
+  write(arena_.backend(), state_, snapshot.last(state_.size()));
+}
+
 void Optimiser::restore() {
   arena_.backend().map(parameters_.values(), Formula::copy, {saved_values_});
   arena_.backend().map(state_, Formula::copy, {saved_state_});

@@ -21,6 +21,10 @@ class Optimiser {
   void save();
   void restore();
 
+  /// The parameters and the optimiser's own state, as numbers on the host.
+  [[nodiscard]] std::vector<double> snapshot() const;
+  void restore(std::span<const double> snapshot);
+
  private:
   Parameters& parameters_;
   Rule rule_;

@@ -35,7 +35,8 @@ struct Output {
 std::vector<double> answer(const std::string& method, const Output& held, const Output& fresh) {
   const Predicted before = held.view(method);
   const Predicted after = fresh.view(method);
-  if (method == "martingale") return log_martingale(online_p_values(held.y, fresh.y), {0.01});
+  if (method == "martingale")
+    return log_martingale(online_p_values(held.y, fresh.y), {0.01}, {-1, -0.5, 0, 0.5, 1});
   if (method == "cv+")
     return CrossConformal(held.y, held.view("grouped"), Score::absolute)
         .intervals(std::vector(group_count, after))

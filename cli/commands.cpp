@@ -84,14 +84,55 @@ void report_second_fit(TrainingArguments arguments, const Source& source, Index 
   }
 }
 
-Notes promise(const CalibratedModel& model, double alpha) {
-  Notes lines = describe_promise(model.calibration_rows(), model.strata(), alpha);
+Notes describe_fit(const TableModel& fitted, const FitArguments& arguments, Index rows,
+                   const Dataset& shifted) {
+  const CalibratedModel& model = fitted.model;
+  const ModelSummary& summary = model.model().summary();
+  const double alpha = arguments.study.alpha;
+  Notes lines = unused_inputs(fitted.encoder, summary);
+  lines.push_back(fmt::format("{} on {} of {} rows: {}", name_of(arguments.model.model), summary.rows, rows,
+                              describe_training({&summary, 1})));
+  append(lines, describe_promise(model.calibration_rows(), model.strata(), alpha));
   if (model.method() == Conformal::cross) {
     const double least = 1 - 2 * alpha - std::sqrt(2 / static_cast<double>(model.calibration_rows()));
     lines.push_back(fmt::format("That is usual for CV+; what it guarantees is {:.1f}% on average.",
                                 100 * std::max(0.0, least)));
   }
+  const auto* const held = std::get_if<HeldOut>(&model.calibration());
+  if (held != nullptr && held->heads && held->heads->record().weights.empty())
+    lines.emplace_back(
+        "The quantile heads found nothing that holds on unseen rows, so the band follows the sd.");
+  if (shifted.rows() > 0 && !fitted.columns.group) {
+    const std::vector<double> ends = fitted.predict(shifted, {alpha, arguments.model.threads}).upper;
+    if (const auto count = std::ranges::count(ends, HUGE_VAL); count > 0)
+      lines.push_back(
+          fmt::format("Warning: {} of the {} shifted rows get unbounded intervals, as too few calibration "
+                      "rows are like them.",
+                      count, ends.size()));
+  }
   return lines;
+}
+
+std::string fit_json(const TableModel& fitted, const FitArguments& arguments, Index rows,
+                     const Notes& notes) {
+  const CalibratedModel& model = fitted.model;
+  const ModelSummary& summary = model.model().summary();
+  const Interval likely =
+      likely_coverage(rows_behind_promise(model.calibration_rows(), model.strata()), arguments.study.alpha);
+  nlohmann::ordered_json result{{"model", name_of(arguments.model.model)},
+                                {"conformal", name_of(model.method())},
+                                {"target", fitted.columns.target.name},
+                                {"inputs", fitted.columns.input_names()},
+                                {"rows", rows},
+                                {"train_rows", summary.rows},
+                                {"calibration_rows", model.calibration_rows()},
+                                {"epochs", summary.training.epochs()},
+                                {"alpha", arguments.study.alpha},
+                                {"likely_coverage", {likely.lower, likely.upper}},
+                                {"notes", notes}};
+  if (!arguments.shift.empty())
+    result["effective_sample_size"] = effective_sample_size(model.strata().weights);
+  return result.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
 }
 
 }  // namespace
@@ -120,11 +161,24 @@ void study(const StudyArguments& arguments) {
 
 void fit(const FitArguments& arguments) {
   check_options(arguments);
-  require_writable(arguments.output, {arguments.data, arguments.calibration, arguments.shift});
+  const Ranks& ranks = arguments.model.ranks;
+  const bool leads = ranks.rank() == 0;  // it alone speaks and writes
+  if (!ranks.alone() && (!arguments.report.empty() || arguments.data == "-" || arguments.calibration == "-" ||
+                         arguments.shift == "-"))
+    throw OptionError("over several ranks, each reads the tables from files, and there is no --report");
+  const std::string checkpoint = arguments.output + ".checkpoint";
+  ModelOptions options = arguments.model;
+  if (leads) {
+    for (const std::string& path : {arguments.output, checkpoint})
+      require_writable(path, {arguments.data, arguments.calibration, arguments.shift});
+  }
   if (!arguments.report.empty())
     require_writable(arguments.report,
-                     {arguments.data, arguments.calibration, arguments.shift, arguments.output});
-  const Source source = Source::with_calibration(arguments.data, arguments.calibration, arguments.table);
+                     {arguments.data, arguments.calibration, arguments.shift, arguments.output, checkpoint});
+  options.training.checkpoint =
+      leads ? checkpoint_file(checkpoint, arguments.checkpoint_seconds) : std::make_shared<Checkpoint>();
+
+  Source source = Source::with_calibration(arguments.data, arguments.calibration, arguments.table);
   const Columns& columns = source.table.columns;
   CalibrationOptions calibration = arguments.study.calibration();
   Columns inputs_alone = columns;
@@ -132,47 +186,29 @@ void fit(const FitArguments& arguments) {
   const Table shifted =
       arguments.shift.empty() ? Table() : read_queries(arguments.shift, inputs_alone, arguments.table.file);
   if (!arguments.shift.empty()) calibration.shifted = shifted.rows.x();
-  Split split = source.for_fit(arguments.model.seed);
+  Split split = source.for_fit(options.seed);
   const Index rows = split.train.rows() + split.calibration.rows();
-  const Notes notes = source.describe(Encoder::learn(columns, split.train));
+  const Encoder encoder = Encoder::learn(columns, split.train);
+  Notes notes = leads ? source.describe(encoder) : Notes();
   say(notes);
-
   if (!arguments.report.empty()) report_second_fit(arguments, source, split.train.rows(), notes);
+  source.table.rows = {};
   const TableModel fitted = [&] {
     ProgressBar bar(1);
-    bar.start(std::string(name_of(arguments.model.model)));
-    ModelOptions options = arguments.model;
-    options.training.progress = bar.callback();
-    return tapegp::fit(columns, std::move(split), options, calibration);
+    bar.start(std::string(name_of(options.model)));
+    if (leads) options.training.progress = bar.callback();
+    return tapegp::fit(columns, encoder, std::move(split), options, calibration);
   }();
+  if (!leads) return;
   save(arguments.output, fitted);
-  const ModelSummary& summary = fitted.model.model().summary();
-  const Index calibration_rows = fitted.model.calibration_rows();
-  Notes outcome = unused_inputs(fitted.encoder, summary);
-  outcome.push_back(fmt::format("{} on {} of {} rows: {}", name_of(arguments.model.model), summary.rows, rows,
-                                describe_training({&summary, 1})));
-  append(outcome, promise(fitted.model, arguments.study.alpha));
+  std::filesystem::remove(checkpoint);
+
+  Notes outcome = describe_fit(fitted, arguments, rows, shifted.rows);
+  if (options.training.checkpoint->resumed()) outcome.push_back(fmt::format("Resumed from {}.", checkpoint));
   say(outcome);
   say({fmt::format("Saved {}.", arguments.output)});
-  if (arguments.json) {
-    Notes all = notes;
-    append(all, outcome);
-    const Interval likely = likely_coverage(calibration_rows, arguments.study.alpha);
-    nlohmann::ordered_json result{{"model", name_of(arguments.model.model)},
-                                  {"conformal", name_of(fitted.model.method())},
-                                  {"target", columns.target.name},
-                                  {"inputs", columns.input_names()},
-                                  {"rows", rows},
-                                  {"train_rows", summary.rows},
-                                  {"calibration_rows", calibration_rows},
-                                  {"epochs", summary.training.epochs()},
-                                  {"alpha", arguments.study.alpha},
-                                  {"likely_coverage", {likely.lower, likely.upper}},
-                                  {"notes", all}};
-    if (!arguments.shift.empty())
-      result["effective_sample_size"] = effective_sample_size(fitted.model.strata().weights);
-    fmt::print("{}\n", result.dump(2, ' ', false, nlohmann::json::error_handler_t::replace));
-  }
+  append(notes, outcome);
+  if (arguments.json) print(fit_json(fitted, arguments, rows, notes));
 }
 
 void predict(const PredictArguments& arguments) {

@@ -24,6 +24,7 @@ struct FitArguments : TrainingArguments {
   std::string output;
   std::string calibration;
   std::string shift;
+  double checkpoint_seconds = 30;
 };
 
 struct AnomalyArguments : TrainingArguments {

@@ -5,6 +5,7 @@
 #include <iostream>
 
 #include "commands.hpp"
+#include "job.hpp"
 
 namespace tapegp::cli {
 namespace {
@@ -114,7 +115,8 @@ void add_model_options(CLI::App& command, ModelOptions& model) {
                    "Rescale the sd, by a network that learns from the training errors");
   add_count(command, "--neighbours", model.local.neighbours, "That local-gp predicts from [64]");
   add_count(command, "--block-size", model.local.block_size,
-            "Train on blocks of this many neighbouring rows [256 for local-gp]");
+            "Train on blocks of this many neighbouring rows [256 for local-gp and tree-gp]");
+  add_count(command, "--leaf-size", model.local.leaf_size, "The most rows in a leaf of tree-gp [128]");
   add_count(command, "--blocks", model.local.blocks, "The most blocks to train on [32]");
   command.add_option("--prior-weight", model.prior_weight,
                      "How firmly parameters are held near their start [0]");
@@ -151,6 +153,8 @@ void add_training_options(CLI::App& command, TrainingArguments& arguments) {
              "full is for gp and ne-gp [split, but auto chooses]");
   add_count(command, "--folds", arguments.study.folds, "Of cv+ [10]");
   add_group_options(command, arguments.table.group, arguments.study.bins);
+  add_word(command, "--regions", arguments.study.regions, {{"yes", true}, {"no", false}},
+           "Cover each region of the inputs by itself [for auto, above 250,000 rows]");
   command.add_flag("--ordinal", arguments.model.ordinal,
                    "The target is one of a few ordered classes; intervals are sets of them");
   command.add_flag("--json", arguments.json, "Print the result as JSON");
@@ -195,6 +199,10 @@ void add_fit(CLI::App& app, FitArguments& arguments) {
       .add_option("--shift", arguments.shift,
                   "Rows like those to come, with no need of a target: weight the calibration to match")
       ->type_name("DATA");
+  command
+      .add_option("--checkpoint-every", arguments.checkpoint_seconds,
+                  "Write MODEL.checkpoint this often; the same command resumes from it [30]")
+      ->type_name("SECONDS");
   add_one_model(command, arguments.model);
   add_training_options(command, arguments);
   command.footer(
@@ -327,6 +335,11 @@ int run(int argc, char** argv) {
   app.set_version_flag("--version", "tapegp " TAPEGP_VERSION);
   app.require_subcommand(0, 1);
   FitArguments fit_arguments;
+  const Ranks ranks = fit_arguments.model.ranks = join_job();
+  app.parse_complete_callback([&] {
+    if (!ranks.alone() && !app.got_subcommand("fit"))
+      throw OptionError("only `tapegp fit` runs over several ranks");
+  });
   add_fit(app, fit_arguments);
   PredictArguments predict_arguments;
   add_predict(app, predict_arguments);
@@ -362,11 +375,14 @@ int run(int argc, char** argv) {
 }  // namespace tapegp::cli
 
 int main(int argc, char** argv) {
+  int status = 0;
   try {
-    return tapegp::cli::run(argc, argv);
+    status = tapegp::cli::run(argc, argv);
   } catch (const std::exception& error) {
-    std::cerr << "tapegp: " << error.what() << '\n';
-    return dynamic_cast<const tapegp::OptionError*>(&error) != nullptr ? tapegp::cli::bad_usage
-                                                                       : tapegp::cli::failed_run;
+    std::cerr << std::string("tapegp: ") + error.what() + '\n';
+    status = dynamic_cast<const tapegp::OptionError*>(&error) != nullptr ? tapegp::cli::bad_usage
+                                                                         : tapegp::cli::failed_run;
   }
+  tapegp::cli::leave_job(status);
+  return status;
 }

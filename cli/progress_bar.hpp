@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <cmath>
 #include <cstdio>
 #include <mutex>
 #include <string>
@@ -13,8 +14,8 @@
 
 namespace tapegp::cli {
 
-/// One line on stderr for a series of training runs. It draws only on a terminal. Of runs that go on at once,
-/// it shows the latest.
+/// One line on stderr for a series of training runs. Away from a terminal, it writes a line each minute. Of
+/// runs that go on at once, it shows the latest.
 class ProgressBar {
  public:
   explicit ProgressBar(std::size_t runs) : runs_(static_cast<double>(runs)) {}
@@ -30,16 +31,20 @@ class ProgressBar {
   }
 
   void show(const Progress& progress) {
-    constexpr int width = 20;
+    constexpr int width = 8;
     const std::scoped_lock lock(mutex_);
     const auto now = std::chrono::steady_clock::now();
-    if (!terminal_ || shown_ != std::this_thread::get_id() || now - drawn_ < std::chrono::milliseconds(50))
+    if (shown_ != std::this_thread::get_id() ||
+        now - drawn_ < std::chrono::milliseconds(terminal_ ? 50 : 60'000))
       return;
     drawn_ = now;
+    const auto left = std::llround(progress.seconds_left());
+    const std::string status = fmt::format("{}, epoch {}, loss {:.3f}, {}:{:02} left in stage", label_,
+                                           progress.epoch, progress.loss, left / 60, left % 60);
+    if (!terminal_) return fmt::print(stderr, "{}\n", status);
     const double done = (started_ - 1 + static_cast<double>(progress.epoch) / progress.epochs) / runs_;
-    fmt::print(stderr, "\r[{:<{}}] {:3.0f}%  {}, epoch {}, loss {:.3f}\033[K",
-               std::string(static_cast<std::size_t>(done * width), '#'), width, 100 * done, label_,
-               progress.epoch, progress.loss);
+    fmt::print(stderr, "\r[{:<{}}] {:3.0f}%  {}\033[K",
+               std::string(static_cast<std::size_t>(done * width), '#'), width, 100 * done, status);
   }
 
   std::function<bool(const Progress&)> callback() {
@@ -60,7 +65,8 @@ class ProgressBar {
   double runs_;
   double started_ = 0;
   std::string label_;
-  std::chrono::steady_clock::time_point drawn_;
+  std::chrono::steady_clock::time_point drawn_ =
+      terminal_ ? std::chrono::steady_clock::time_point() : std::chrono::steady_clock::now();
 };
 
 }  // namespace tapegp::cli

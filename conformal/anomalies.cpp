@@ -79,29 +79,31 @@ std::vector<double> online_p_values(std::span<const double> earlier, std::span<c
   return p_values;
 }
 
-std::vector<double> log_martingale(std::span<const double> p_values, const std::vector<double>& jump_rates) {
+std::vector<double> log_martingale(std::span<const double> p_values, const std::vector<double>& jump_rates,
+                                   const std::vector<double>& bets) {
   require_p_values(p_values);
   require<OptionError>(!jump_rates.empty() &&
                            std::ranges::all_of(jump_rates, [](double rate) { return rate > 0 && rate <= 1; }),
                        "give at least one jump rate, each above 0 and at most 1");
-  constexpr std::array<double, 5> bets{-1, -0.5, 0, 0.5, 1};  // each pays 1 + bet · (p − ½)
+  require<OptionError>(
+      !bets.empty() && std::ranges::all_of(bets, [](double bet) { return std::abs(bet) < 2; }),
+      "give at least one bet, each between -2 and 2");
+  const double even = 1 / static_cast<double>(bets.size());
   // A jumper's capital is kept as a logarithm and shares, because it can leave a double's range and come
   // back.
   struct Jumper {
     double rate;
+    std::vector<double> shares;
     double log_capital = 0;
-
-    std::array<double, 5> shares{0.2, 0.2, 0.2, 0.2, 0.2};
   };
   std::vector<Jumper> jumpers;
-  for (const double rate : jump_rates) jumpers.push_back({rate});
+  for (const double rate : jump_rates) jumpers.push_back({rate, std::vector(bets.size(), even)});
   std::vector<double> out;
   for (const double p : p_values) {
     for (Jumper& jumper : jumpers) {
-      for (std::size_t i = 0; i < bets.size(); ++i) jumper.shares.at(i) *= 1 + bets.at(i) * (p - 0.5);
+      for (std::size_t i = 0; i < bets.size(); ++i) jumper.shares[i] *= 1 + bets[i] * (p - 0.5);
       const double gain = std::reduce(jumper.shares.begin(), jumper.shares.end());
-      for (double& share : jumper.shares)
-        share = (1 - jumper.rate) * share / gain + jumper.rate / bets.size();
+      for (double& share : jumper.shares) share = (1 - jumper.rate) * share / gain + jumper.rate * even;
       jumper.log_capital += std::log(gain);
     }
     const double most = std::ranges::max(jumpers, {}, &Jumper::log_capital).log_capital;

@@ -35,9 +35,12 @@ std::vector<double> online_p_values(std::span<const double> earlier, std::span<c
                                     std::uint64_t seed = 42);
 
 /// log₁₀ of a gambler's capital after each p-value, from 1 at the start: the mean of simple jumpers (Vovk and
-/// others, 2021), one for each rate. Under exchangeability it ever reaches c with probability at most 1 / c.
+/// others, 2021), one for each rate. A bet pays 1 + bet · (p − ½); by default all are on small p-values, so
+/// calibration rows that are harder than new ones raise no alarm. Under exchangeability it ever reaches c
+/// with probability at most 1 / c.
 std::vector<double> log_martingale(std::span<const double> p_values,
-                                   const std::vector<double>& jump_rates = {1e-4, 1e-3, 1e-2, 1e-1, 1});
+                                   const std::vector<double>& jump_rates = {1e-4, 1e-3, 1e-2, 1e-1, 1},
+                                   const std::vector<double>& bets = {-1, -0.5, 0});
 
 struct AnomalyOptions {
   double false_discovery_rate = 0.1;

@@ -32,8 +32,8 @@ Answers::Answers(const PredictOptions& request, Index rows) : thresholds_(reques
   for (const double level : request.quantiles) {
     double* const column = out.quantiles.emplace_back(rows).data();
     const double rest = 1 - level + std::numeric_limits<double>::epsilon() / 4;  // 1 − 0.9 is below 0.1
-    bounds_.push_back(level < 0.5 ? Bound{Tail::below, level, column, nullptr}
-                                  : Bound{Tail::above, rest, nullptr, column});
+    bounds_.push_back(level < 0.5 ? Bound{Tail::below, level, column, nullptr, false}
+                                  : Bound{Tail::above, rest, nullptr, column, false});
   }
   for (std::size_t i = 0; i < thresholds_.size(); ++i) out.exceedances.emplace_back(rows);
 }

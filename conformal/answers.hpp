@@ -27,6 +27,7 @@ class Answers {
     double alpha;
     double* lower;
     double* upper;
+    bool is_end = true;  ///< of the interval, and no quantile
   };
 
   Answers(const PredictOptions& request, Index rows);

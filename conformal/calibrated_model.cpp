@@ -11,19 +11,50 @@ Model train_on(const Dataset& rows, const ModelOptions& options) {
   return train({rows.x(), rows.y, {}, rows.names}, options);
 }
 
-HeldOut calibrate(const Model& model, const Dataset& rows, MatrixView training,
-                  const CalibrationOptions& options, int threads, std::uint64_t seed) {
-  require_labelled_rows(rows.x(), rows.y, "calibration");
-  return HeldOut::calibrate(rows, model.predict(rows.x(), threads), training, options,
-                            {model.summary().device, threads, seed});
+/// The upper cells of a tree over the training inputs, in the model's metric if it has learnt one. Each can
+/// expect a few hundred calibration rows. Counting those that it gets would break the guarantee.
+std::shared_ptr<const Partition> regions_of(MatrixView training, const Model& model, Index calibration_rows) {
+  const Conditioned& gp = *model.state().members[0].gp;
+  std::vector<double> metric;
+  for (Index j = 0; j < training.cols; ++j) {
+    const double scale =
+        gp.metric.empty() ? Scaler::of(training, j).scale : gp.regressor->input_scalers()[j].scale;
+    metric.push_back(scale == 0 ? 0 : (gp.metric.empty() ? 1 : gp.metric[j]) / scale);
+  }
+  const auto expecting = [&](Index rows) { return ceil_div(rows * training.rows, calibration_rows); };
+  return std::make_shared<Partition>(Partition::of(training, metric, expecting(800), expecting(250)));
+}
+
+HeldOut calibrate(const Model& model, MatrixView x, std::span<const double> y, Score score, int threads) {
+  require_labelled_rows(x, y, "calibration");
+  return HeldOut::calibrate(dataset_of(x, y), model.predict(x, threads), {}, {.score = score},
+                            {model.summary().device, threads});
+}
+
+/// The ranks each predict their own rows, and then all calibrate on everyone's.
+HeldOut calibrate(const Model& model, Split split, const ModelOptions& options,
+                  const CalibrationOptions& calibration, bool by_regions) {
+  const Ranks& ranks = options.ranks;
+  const Prediction p = gathered(model.predict(split.calibration.x(), options.threads), ranks);
+  const Dataset rows = ranks.gather(std::move(split.calibration));
+  const MatrixView own = split.train.x();
+  const Index step = ceil_div(ranks.total(own.rows), 250'000);
+  const std::vector<double> sample =
+      ranks.gather(MatrixView{own.data, own.rows / step, own.cols, step * own.row_stride, own.col_stride});
+  const MatrixView training = row_major(sample, own.cols);
+  return HeldOut::calibrate(rows, p, training, calibration, {options.device, options.threads, options.seed},
+                            by_regions ? regions_of(training, model, rows.rows()) : nullptr);
 }
 
 /// A few thousand rows fix the coverage to within a point. More are of more use to training.
-void move_surplus(Split& split, std::uint64_t seed) {
+void move_surplus(Split& split, const ModelOptions& options) {
   const Index held = split.calibration.rows();
-  const Index needed = std::clamp<Index>((split.train.rows() + held) / 16, 2000, 20'000);
+  const Index all_held = options.ranks.total(held);
+  const Index needed = ceil_div(
+      held * std::clamp<Index>((options.ranks.total(split.train.rows()) + all_held) / 16, 2000, 20'000),
+      all_held);
   if (held <= needed) return;
-  const std::vector<Index> order = Random(seed, Random::Purpose::split).permutation(held);
+  const std::vector<Index> order = Random(options.seed, Random::Purpose::split).permutation(held);
   split.train.append(split.calibration.take(std::span(order).subspan(needed)));
   split.calibration = split.calibration.take(std::span(order).first(needed));
 }
@@ -49,7 +80,7 @@ CalibratedModel cross_validate(const Dataset& rows, const ModelOptions& options,
 /// Whether it asks for what split conformal alone can do.
 bool needs_split(const Split& split, const ModelOptions& options, const CalibrationOptions& calibration) {
   return !split.calibration.groups.empty() || calibration.bins != 0 || calibration.shifted.cols > 0 ||
-         calibration.score == Score::quantile || options.ordinal;
+         calibration.score == Score::quantile || options.ordinal || calibration.regions == true;
 }
 
 void require_possible(const Split& split, const ModelOptions& options,
@@ -58,7 +89,7 @@ void require_possible(const Split& split, const ModelOptions& options,
   const bool normalized = calibration.score == Score::normalized;
   require<OptionError>(
       method == Conformal::split || !needs_split(split, options, calibration),
-      "groups, bins, a shift, the quantile score and ordinal targets need split conformal, not {}",
+      "groups, bins, regions, a shift, the quantile score and ordinal targets need split conformal, not {}",
       name_of(method));
   require<OptionError>(method != Conformal::full || (is_exact(options.model) && normalized),
                        "full conformal prediction needs gp or ne-gp, and the normalized score");
@@ -69,6 +100,9 @@ void require_possible(const Split& split, const ModelOptions& options,
                        "ordinal targets have a score of their own; leave the score out");
   require<OptionError>(calibration.bins >= 0 && (calibration.bins == 0 || split.calibration.groups.empty()),
                        "the count of bins cannot be negative, or be given with groups");
+  require<OptionError>(
+      calibration.regions != true || (calibration.bins == 0 && split.calibration.groups.empty()),
+      "regions cannot be given with groups or bins");
   require_labelled_rows(split.calibration.x(), split.calibration.y, "calibration");
   if (method != Conformal::full) return;
   const auto all = static_cast<double>(split.train.rows() + split.calibration.rows());
@@ -81,8 +115,7 @@ void require_possible(const Split& split, const ModelOptions& options,
 
 CalibratedModel::CalibratedModel(const Model& model, MatrixView x, std::span<const double> y, Score score,
                                  int threads)
-    : CalibratedModel(
-          model, calibrate(model, dataset_of(x, y), {}, {.score = score}, threads, ModelOptions().seed)) {}
+    : CalibratedModel(model, calibrate(model, x, y, score, threads)) {}
 
 CalibratedPrediction CalibratedModel::predict(MatrixView x, const PredictOptions& options,
                                               const Groups& groups) const {
@@ -137,19 +170,29 @@ CalibratedModel fit(const Dataset& rows, const ModelOptions& options, const Cali
 
 CalibratedModel fit(Split split, const ModelOptions& options, const CalibrationOptions& calibration) {
   require_possible(split, options, calibration);
+  const Ranks& ranks = options.ranks;
+  const bool automatic = options.model == ModelKind::automatic && !options.ordinal;
+  const bool few = ranks.total(split.train.rows() + split.calibration.rows()) <= most_rows_without_a_tree;
+  if (!ranks.alone() &&
+      (calibration.method.value_or(Conformal::split) != Conformal::split || (automatic && few))) {
+    ModelOptions alone = options;  // these need every row in one place
+    alone.ranks = {};
+    return fit({ranks.gather(std::move(split.train)), ranks.gather(std::move(split.calibration))}, alone,
+               calibration);
+  }
   if (calibration.method == Conformal::cross) {
     split.train.append(split.calibration);
     return cross_validate(split.train, options, calibration);
   }
-  const bool thrifty = options.model == ModelKind::automatic && !calibration.method &&
-                       !needs_split(split, options, calibration);
-  if (thrifty) move_surplus(split, options.seed);
+  const bool thrifty = automatic && !calibration.method && !needs_split(split, options, calibration);
+  if (thrifty) move_surplus(split, options);
   const Model model = train_on(split.train, options);
   if (calibration.method == Conformal::full ||
       (thrifty && calibration.score == Score::normalized && model.state().is_one_exact_gp()))
     return {model, FullConformal(model, std::move(split.calibration), options.threads)};
-  return {model,
-          calibrate(model, split.calibration, split.train.x(), calibration, options.threads, options.seed)};
+  const bool by_regions =
+      calibration.regions.value_or(thrifty && ranks.total(split.train.rows()) > most_rows_without_a_tree);
+  return {model, calibrate(model, std::move(split), options, calibration, by_regions)};
 }
 
 }  // namespace tapegp

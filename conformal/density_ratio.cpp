@@ -3,6 +3,13 @@
 
 namespace tapegp {
 
+namespace {
+
+// So wide that where old and new rows do not overlap, a query outweighs any count of calibration rows.
+constexpr double log_ratio_per_output = 4;
+
+}  // namespace
+
 // With both kinds of row weighing the same in all, the logistic loss is least at the log of the ratio.
 DensityRatio::DensityRatio(MatrixView old_rows, MatrixView new_rows, const CommitteeOptions& options)
     : DensityRatio({std::vector<Scaler>(old_rows.cols)}, options) {
@@ -26,10 +33,11 @@ DensityRatio::DensityRatio(MatrixView old_rows, MatrixView new_rows, const Commi
       targets.push_back(sign * total / static_cast<double>(2 * chosen.size()));
     }
   }
-  const auto misfit = [](Var log_ratio, Var signed_weight) {
+  const auto misfit = [](Var output, Var signed_weight) {
+    const Var log_ratio = log_ratio_per_output * output;
     return abs(signed_weight) * softplus(log_ratio) - relu(signed_weight) * log_ratio;
   };
-  log_ratio_.learn(row_major(features, old_rows.cols), row_major(targets, 1), misfit, options.seed);
+  log_ratio_.learn(row_major(features, old_rows.cols), row_major(targets, 1), misfit, options.seed, 300);
 }
 
 std::vector<double> DensityRatio::weights(MatrixView x, int threads) const {
@@ -37,7 +45,7 @@ std::vector<double> DensityRatio::weights(MatrixView x, int threads) const {
   std::vector<double> out = log_ratio_.outputs(
       x.rows, x.cols, [&](Index first, Index count) { return columns_of(x.row_range(first, count)); },
       threads);
-  for (double& value : out) value = std::exp(value);
+  for (double& value : out) value = std::exp(log_ratio_per_output * value);
   return out;
 }
 

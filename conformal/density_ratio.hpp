@@ -12,7 +12,7 @@ class DensityRatio {
   DensityRatio(const Committee::Record& record, const CommitteeOptions& options)
       : log_ratio_(record, 1, options) {}
 
-  /// From e⁻⁴ to e⁴; all 1 if it could not tell the rows apart.
+  /// From e⁻¹⁶ to e¹⁶; all 1 if it could not tell the rows apart.
   [[nodiscard]] std::vector<double> weights(MatrixView x, int threads = 0) const;
   [[nodiscard]] const Committee::Record& record() const { return log_ratio_.record(); }
 

@@ -172,17 +172,13 @@ std::vector<Forecast> forecast(MatrixView x, std::span<const double> y, const Fo
 
 ForecastMetrics measure(const Forecast& forecast, double alpha, Index window) {
   require<OptionError>(window > 0, "the window is {}; it must be at least 1", window);
-  std::vector<double> y, hits{0};
-  Intervals ends;
+  const auto [y, ends, groups] = Labelled(forecast.y, forecast);
+  std::vector<double> hits{0};
+  for (std::size_t i = 0; i < y.size(); ++i)
+    hits.push_back(hits.back() + (ends.lower[i] <= y[i] && y[i] <= ends.upper[i] ? 1 : 0));
   double error = 0;
-  for (std::size_t i = 0; i < forecast.y.size(); ++i) {
-    if (std::isnan(forecast.y[i])) continue;
-    y.push_back(forecast.y[i]);
-    ends.lower.push_back(forecast.lower[i]);
-    ends.upper.push_back(forecast.upper[i]);
-    hits.push_back(hits.back() + (ends.lower.back() <= y.back() && y.back() <= ends.upper.back() ? 1 : 0));
-    error += std::abs(y.back() - forecast.mean[i]);
-  }
+  for (std::size_t i = 0; i < forecast.y.size(); ++i)
+    error += std::isnan(forecast.y[i]) ? 0 : std::abs(forecast.y[i] - forecast.mean[i]);
   if (y.empty()) return {};
   ForecastMetrics m{measure(y, ends, alpha), std::ssize(y), error / static_cast<double>(y.size()),
                     std::min(window, std::ssize(y))};

@@ -6,7 +6,9 @@
 namespace tapegp {
 
 /// mean, sd and latent_sd, with the conformal lower and upper.
-struct CalibratedPrediction : Prediction, Intervals {};
+struct CalibratedPrediction : Prediction, Intervals {
+  std::vector<Index> region;  ///< each query's, from 0, if it is calibrated by regions
+};
 
 /// Full conformal prediction for an exact GP, in closed form. The calibration rows also inform the
 /// prediction, and the guarantee is that of split conformal.

@@ -41,7 +41,15 @@ HeldOut calibrate_with(const std::shared_ptr<const QuantileHeads>& heads, const 
 }  // namespace
 
 HeldOut HeldOut::calibrate(const Dataset& rows, const Prediction& prediction, MatrixView training,
-                           const CalibrationOptions& options, const CommitteeOptions& learning) {
+                           const CalibrationOptions& options, const CommitteeOptions& learning,
+                           std::shared_ptr<const Partition> regions) {
+  if (regions) {
+    Dataset located = rows;
+    located.groups = regions->locate(rows.x());
+    HeldOut held = calibrate(located, prediction, training, options, learning);
+    held.regions = std::move(regions);
+    return held;
+  }
   require(rows.groups.empty() || rows.groups.size() == rows.y.size(),
           "there are {} calibration rows, but {} have a group", rows.y.size(), rows.groups.size());
   require<OptionError>(options.bins == 0 || rows.groups.empty(), "give groups or bins, not both");
@@ -63,11 +71,14 @@ std::vector<CalibratedPrediction> HeldOut::around(const Prediction& prediction, 
                                                   std::span<const PredictOptions> requests,
                                                   int threads) const {
   const Prediction& p = prediction;
-  require(!bins || groups.codes.empty(), "the queries have groups, but the calibration is by bins");
-  const std::vector<Index> codes = bins ? bins->codes(p.mean) : std::vector<Index>();
+  require(!(bins || regions) || groups.codes.empty(),
+          "the queries have groups, but the calibration is by bins or regions");
+  const std::vector<Index> codes = bins      ? bins->codes(p.mean)
+                                   : regions ? regions->locate(x)
+                                             : std::vector<Index>();
   const std::vector<std::string> names = bins ? bins->names() : std::vector<std::string>();
   const std::vector<double> weights = shift ? shift->weights(x, threads) : std::vector<double>();
-  const Strata strata{bins ? Groups{codes, names} : groups, weights};
+  const Strata strata{bins || regions ? Groups{codes, names} : groups, weights};
   const Intervals band = heads ? heads->predict(x, p.mean, p.sd, threads) : Intervals();
   std::vector<CalibratedPrediction> out;
   for (const PredictOptions& request : requests) {
@@ -82,6 +93,7 @@ std::vector<CalibratedPrediction> HeldOut::around(const Prediction& prediction, 
     out.push_back(
         {p, std::get<OrdinalConformal>(conformal).sets(probabilities_of(p), request.alpha, strata)});
   }
+  for (CalibratedPrediction& one : out) one.region = regions ? codes : std::vector<Index>();
   return out;
 }
 

@@ -43,7 +43,7 @@ struct Groups {
   std::span<const std::string> names;  ///< by code, for messages; optional
 
   [[nodiscard]] std::string name_of(Index code) const {
-    return code < std::ssize(names) ? names[code] : std::to_string(code);
+    return code >= 0 && code < std::ssize(names) ? names[code] : std::to_string(code);
   }
 };
 /// The code of a calibration row that belongs to no group, and so is not used.

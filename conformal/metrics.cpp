@@ -43,6 +43,17 @@ IntervalMetrics measure(std::span<const double> y, const Intervals& intervals, d
           unbounded / n};
 }
 
+Labelled::Labelled(std::span<const double> targets, const Intervals& intervals,
+                   std::span<const Index> codes) {
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    if (std::isnan(targets[i])) continue;
+    y.push_back(targets[i]);
+    ends.lower.push_back(intervals.lower.at(i));
+    ends.upper.push_back(intervals.upper.at(i));
+    if (i < codes.size()) groups.push_back(codes[i]);
+  }
+}
+
 std::vector<Slice> measure_by_group(std::span<const double> y, const Intervals& intervals,
                                     const Groups& groups, double alpha) {
   require(groups.codes.size() == y.size() && intervals.lower.size() == y.size() &&
@@ -71,8 +82,7 @@ std::vector<Slice> measure_by_width(std::span<const double> y, const Intervals& 
   for (std::size_t i = 0; i < y.size(); ++i)
     widths.push_back(static_cast<float>(
         std::min<double>(intervals.upper[i] - intervals.lower[i], std::numeric_limits<float>::max())));
-  std::vector<Index> codes;
-  const Bins by_width = Bins::of(widths, std::min(bins, std::ssize(y)), codes);
+  const Bins by_width = Bins::of(widths, std::min(bins, std::ssize(y)));
   return measure_by_group(y, intervals, {by_width.codes(widths), by_width.names()}, alpha);
 }
 

@@ -19,6 +19,15 @@ struct IntervalMetrics {
 
 IntervalMetrics measure(std::span<const double> y, const Intervals& intervals, double alpha);
 
+/// The rows whose target is not NaN.
+struct Labelled {
+  Labelled(std::span<const double> targets, const Intervals& intervals, std::span<const Index> codes = {});
+
+  std::vector<double> y;
+  Intervals ends;
+  std::vector<Index> groups;
+};
+
 /// Some of the test rows.
 struct Slice {
   std::string name;

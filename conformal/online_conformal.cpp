@@ -20,6 +20,8 @@ OnlineConformal::OnlineConformal(const State& state)
       sorted_(nullptr, [](RunningScores* scores) { delete scores; }) {
   require<OptionError>(step_ >= 0 && step_ <= 1, "the step is {}; it must lie from 0 to 1", step_);
   require<OptionError>(window_ >= 0, "the window is {}; it cannot be negative", window_);
+  const std::string shortfall = calibration_shortfall(window_, state.options.alpha);
+  require<OptionError>(window_ == 0 || shortfall.empty(), "the window is too short: {}", shortfall);
   require(!state.scores.empty(), "online calibration needs some rows to start from");
   require(state.misses >= 0 && state.misses <= state.steps && state.steps < Index{1} << 53 &&
               std::isfinite(state.offset),
@@ -55,7 +57,12 @@ double OnlineConformal::spread() const {
   return usual > 0 ? usual : sorted_->at_rank(sorted_->size()) - least;
 }
 
+bool OnlineConformal::is_short() const {
+  return conformal_rank(sorted_->size(), state_.options.alpha) > sorted_->size();
+}
+
 double OnlineConformal::quantile() const {
+  if (is_short()) return no_bound;
   if (state_.options.method == Online::aci) {
     if (level() <= 0 || level() >= 1) return level() <= 0 ? no_bound : -no_bound;
     const Index rank = conformal_rank(sorted_->size(), level());
@@ -79,12 +86,16 @@ void OnlineConformal::update(double y, double mean, double sd, Interval given) {
   const double score = Ruler(state_.options.score, z_, sd).score(y - mean);
   require(std::isfinite(score), "the target {}, with the mean {} and the sd {}, has no finite score", y, mean,
           sd);
-  // An interval of no width stands for an empty one, or else exact predictions would wind the level up.
-  const bool missed = y < given.lower || y > given.upper || given.lower == given.upper;
-  ++state_.steps;
-  state_.misses += missed ? 1 : 0;
-  if (state_.options.method == Online::pid)
-    state_.offset += step_ * spread() * ((missed ? 1 : 0) - state_.options.alpha);
+  const bool missed = y < given.lower || y > given.upper;
+  // Steering on would only wind up: a point can be no narrower, and too few scores give no bound.
+  const bool is_point =
+      given.upper - given.lower <= 64 * std::numeric_limits<double>::epsilon() * std::abs(mean);
+  if (missed || !(is_point || is_short())) {
+    ++state_.steps;
+    state_.misses += missed ? 1 : 0;
+    if (state_.options.method == Online::pid)
+      state_.offset += step_ * spread() * ((missed ? 1 : 0) - state_.options.alpha);
+  }
   if (window_ == 0) return;
   arrivals_.push_back(score);
   sorted_->insert(score);
@@ -111,7 +122,10 @@ Intervals OnlineConformal::run(std::span<const double> y, const Predicted& rows,
     out.lower[row] = interval.lower;
     out.upper[row] = interval.upper;
     if (std::isinf(interval.upper) && out.warning.empty())
-      out.warning = "some intervals are unbounded, after more misses than the known scores can make up for";
+      out.warning =
+          is_short()
+              ? calibration_shortfall(sorted_->size(), state_.options.alpha)
+              : "some intervals are unbounded, after more misses than the known scores can make up for";
   }
   for (Index row = std::max<Index>(0, bands.rows() - delay); row < bands.rows(); ++row) reveal(row);
   return out;

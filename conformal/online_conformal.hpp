@@ -1,4 +1,5 @@
-// Calibration that follows a series as its targets arrive. Whatever the data do, it misses α in the long run.
+// Calibration that follows a series as its targets arrive. Whatever the data do, it misses at most α in the
+// long run.
 #pragma once
 
 #include <deque>
@@ -55,6 +56,7 @@ class OnlineConformal {
   [[nodiscard]] State state() const;
 
  private:
+  [[nodiscard]] bool is_short() const;  ///< of scores, for α
   [[nodiscard]] double excess_misses() const;
   [[nodiscard]] double usual_quantile() const;
   [[nodiscard]] double spread() const;

@@ -25,7 +25,7 @@ QuantileHeads::QuantileHeads(MatrixView x, std::span<const double> y, std::span<
   const auto pinball = [alpha](Var outputs, Var beyond) {
     return sum(outputs + relu(beyond - outputs) / (alpha / 2), Per::row) / 4;
   };
-  heads_.learn(column_major(features, x.cols + 2), row_major(targets, 2), pinball, options.seed);
+  heads_.learn(column_major(features, x.cols + 2), row_major(targets, 2), pinball, options.seed, 300);
 }
 
 Intervals QuantileHeads::predict(MatrixView x, std::span<const double> mean, std::span<const double> sd,

@@ -119,7 +119,7 @@ std::vector<double> ScorePools::p_values(std::vector<double> scores, const Strat
   return scores;
 }
 
-Bins Bins::of(std::span<const double> values, Index count, std::vector<Index>& codes) {
+Bins Bins::of(std::span<const double> values, Index count) {
   require<OptionError>(count > 0, "the count of bins is {}; it must be at least 1", count);
   require(count <= std::ssize(values), "{} rows cannot fill {} bins", values.size(), count);
   require_finite(values, "values to bin");
@@ -130,6 +130,11 @@ Bins Bins::of(std::span<const double> values, Index count, std::vector<Index>& c
     const double edge = sorted[bin * (std::ssize(sorted) + 1) / count - 1];
     if (edge < sorted.back() && (bins.edges.empty() || edge > bins.edges.back())) bins.edges.push_back(edge);
   }
+  return bins;
+}
+
+Bins Bins::of(std::span<const double> values, Index count, std::vector<Index>& codes) {
+  Bins bins = of(values, count);
   codes = bins.codes(values);
   std::vector<double> unmet = bins.edges;
   for (std::size_t i = 0; i < values.size(); ++i) {

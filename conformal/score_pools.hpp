@@ -49,7 +49,9 @@ class ScorePools {
 
 /// Groups of about equal size, by a number such as the prediction.
 struct Bins {
-  /// Also gives the codes of those rows. A row that sets an edge is unlike the rest, so it gets `no_group`.
+  static Bins of(std::span<const double> values, Index count);
+  /// Also gives the codes of those rows, to calibrate by. A row that sets an edge is unlike the rest, so it
+  /// gets `no_group`.
   static Bins of(std::span<const double> values, Index count, std::vector<Index>& codes);
 
   [[nodiscard]] std::vector<Index> codes(std::span<const double> values) const;

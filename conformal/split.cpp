@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <cmath>
-#include <unordered_map>
+#include <numeric>
+#include <tuple>
 
 #include <tapegp/conformal/split.hpp>
 #include <tapegp/engine/random.hpp>
 #include <tapegp/engine/require.hpp>
+#include <tapegp/engine/vectors.hpp>
 
 namespace tapegp {
 namespace {
@@ -13,17 +15,24 @@ namespace {
 /// targets all agree too; otherwise they are replicates.
 std::vector<Index> originals_of(const Dataset& rows) {
   const MatrixView x = rows.x();
-  std::unordered_map<std::string_view, Index> first_with(x.rows);
-  std::vector<Index> originals;
+  const auto inputs = [&](Index row) {
+    return std::string_view(reinterpret_cast<const char*>(x.data + row * x.cols), x.cols * sizeof(double));
+  };
+  // An open table, as a standard map would allocate for each of millions of rows.
+  std::vector<Index> first_with = filled<Index>(x.rows + x.rows / 2 + 1, -1);
+  std::vector<Index> originals = reserved<Index>(x.rows);
   std::vector<bool> replicated(x.rows);
+  Index kinds = 0;
   for (Index i = 0; i < x.rows; ++i) {
-    const std::string_view inputs(reinterpret_cast<const char*>(x.row_range(i, 1).data),
-                                  x.cols * sizeof(double));
-    const Index first = originals.emplace_back(first_with.try_emplace(inputs, i).first->second);
+    std::size_t slot = std::hash<std::string_view>()(inputs(i)) % first_with.size();
+    while (first_with[slot] >= 0 && inputs(first_with[slot]) != inputs(i))
+      slot = (slot + 1) % first_with.size();
+    if (first_with[slot] < 0) std::tie(first_with[slot], kinds) = std::pair(i, kinds + 1);
+    const Index first = originals.emplace_back(first_with[slot]);
     if (rows.y[i] != rows.y[first]) replicated[first] = true;
   }
   // If there are only a few kinds of row, new rows will be copies too.
-  const bool copies_are_usual = 8 * std::ssize(first_with) < x.rows;
+  const bool copies_are_usual = 8 * kinds < x.rows;
   for (Index i = 0; i < x.rows; ++i) {
     if (copies_are_usual || replicated[originals[i]]) originals[i] = i;
   }
@@ -64,12 +73,29 @@ class Deck {
 
 }  // namespace
 
-Index count_copies(const Dataset& rows) { return rows.rows() - Deck(rows, 0).size(); }
+Index count_copies(const Dataset& rows) {
+  Index copies = 0;
+  for (Index row = 0; const Index original : originals_of(rows)) copies += original != row++ ? 1 : 0;
+  return copies;
+}
 
 Split split_rows(const Dataset& rows, std::uint64_t seed) {
   const Deck deck(rows, seed);
   require(deck.size() >= 3, "too few distinct rows: {} cannot be split in three", deck.size());
   return deck.deal(ceil_div(deck.size(), 5), ceil_div(deck.size(), 5));
+}
+
+Split share_of(Split whole, const Ranks& ranks) {
+  if (ranks.alone()) return whole;
+  for (Dataset* part : {&whole.train, &whole.calibration}) {
+    require(part->rows() >= ranks.size(), "{} rows cannot be shared among {} ranks", part->rows(),
+            ranks.size());
+    const auto [first, count] = ranks.share_of(part->rows());
+    std::vector<Index> own(count);
+    std::iota(own.begin(), own.end(), first);
+    *part = part->take(own);
+  }
+  return whole;
 }
 
 Split fold_out(const Dataset& rows, Index fold, Index folds, std::uint64_t seed) {

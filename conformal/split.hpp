@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tapegp/engine/matrix.hpp>
+#include <tapegp/engine/ranks.hpp>
 
 namespace tapegp {
 
@@ -19,6 +19,8 @@ Split split_rows(const Dataset& rows, std::uint64_t seed);
 /// training.
 Split hold_out(const Dataset& rows, double share, std::uint64_t seed);
 
+/// This rank's share of the training and calibration rows, where every rank has them all.
+Split share_of(Split whole, const Ranks& ranks);
 /// One of `folds` equal parts of the distinct rows for calibration, and the rest for training.
 Split fold_out(const Dataset& rows, Index fold, Index folds, std::uint64_t seed);
 

@@ -98,8 +98,7 @@ Intervals SplitConformal::intervals(const Predicted& queries, const PredictOptio
   const Score unbanded = errors().score == Score::normalized ? Score::normalized : Score::absolute;
   const auto ruler = [&](Score score, Index row) { return Ruler(score, z, bands.spread(row)); };
   for (const Answers::Bound& bound : answers.bounds()) {
-    const bool is_end = bound.lower == out.lower.data() || bound.upper == out.upper.data();
-    const Score score = is_end ? errors().score : unbanded;
+    const Score score = bound.is_end ? errors().score : unbanded;
     const Cutoffs q = state_->quantiles(bound.tail, score, z, bound.alpha, bands.rows(), strata, out.warning);
     open_backend(Device::cpu, options.threads)
         .for_each_chunk(bands.rows(), 32, 0, [&](Backend&, Index first, Index count) {
@@ -108,7 +107,7 @@ Intervals SplitConformal::intervals(const Predicted& queries, const PredictOptio
 
             if (bound.lower != nullptr) bound.lower[i] = ends.lower;
             if (bound.upper != nullptr) bound.upper[i] = ends.upper;
-            if (bound.upper == out.upper.data()) answers.uncross(i);
+            if (bound.is_end) answers.uncross(i);
           }
         });
   }

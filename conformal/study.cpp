@@ -80,9 +80,9 @@ StudyDetails details_of(const Calibrated& predict, const Split& split, Calibrate
 }
 
 std::vector<Slice> group_slices(const Dataset& test, const CalibratedPrediction& p, double alpha) {
+  if (!p.region.empty()) return measure_by_group(test.y, p, {p.region}, alpha);
   if (!test.groups.empty()) return measure_by_group(test.y, p, {test.groups, test.group_names}, alpha);
-  std::vector<Index> codes;
-  const Bins bins = Bins::of(p.mean, std::min<Index>(5, test.rows()), codes);
+  const Bins bins = Bins::of(p.mean, std::min<Index>(5, test.rows()));
   return measure_by_group(test.y, p, {bins.codes(p.mean), bins.names()}, alpha);
 }
 

@@ -55,7 +55,7 @@ struct StudyRun {
   Metrics metrics;
   Interval chance{};  ///< where a sound method's coverage lies 9 times in 10, with this many rows
   std::vector<Slice> by_width;
-  std::vector<Slice> by_group;  ///< or if the rows have no groups, by bins of the prediction
+  std::vector<Slice> by_group;  ///< or by region; with neither, by bins of the prediction
   std::optional<StudyDetails> details;
 };
 
@@ -66,12 +66,14 @@ struct StudyOptions {
   std::optional<Conformal> method;  ///< as in CalibrationOptions, for tapegp's models
   Index folds = 10;                 ///< likewise
   Index bins = 0;                   ///< as in CalibrationOptions
+  std::optional<bool> regions;      ///< likewise
   bool details = false;             ///< whether to keep them, for each model's first seed
   int runs_at_once = 1;             ///< above 1, candidates and callbacks are called from that many threads
   std::function<void(const std::string& model, std::uint64_t seed)> on_start;  ///< called before each run
 
   [[nodiscard]] CalibrationOptions calibration() const {
-    return {.score = score, .method = method, .folds = folds, .alpha = alpha, .bins = bins};
+    return {
+        .score = score, .method = method, .folds = folds, .alpha = alpha, .bins = bins, .regions = regions};
   }
 };
 

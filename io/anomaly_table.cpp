@@ -71,6 +71,12 @@ TableAnomalies::TableAnomalies(const Columns& columns, const Split& usual, Table
       fmt::format("Flagged {} of {} rows. On average, at most {:g}% of those flagged are usual rows.",
                   std::ranges::count(flagged, 1), rows.rows(), 100 * options.false_discovery_rate));
   if (!warning.empty()) summary.push_back(fmt::format("Note: {}.", warning));
+  if (const auto worst = std::ranges::max_element(scores);
+      flagged[worst - scores.begin()] == 0 && *worst > std::ranges::max(calibration))
+    summary.push_back(
+        fmt::format("Row {} scores {:.4g}, above the highest usual row's {:.4g}, but there are too few "
+                    "calibration rows to flag it.",
+                    worst - scores.begin() + 1, *worst, std::ranges::max(calibration)));
   summary.push_back(change ? fmt::format("By row {}, the new rows had stopped resembling the old. The chance "
                                          "of such a false alarm is at most {:g}%.",
                                          *change + 1, 100 * options.false_alarm_rate)

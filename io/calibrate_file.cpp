@@ -24,6 +24,8 @@ void check(const CalibrateFileOptions& o, const std::string& calibration, const 
           (o.bins == 0 && o.group.empty() && o.weight.empty() && o.shift.empty() &&
            o.predict.sides == Sides::both && o.predict.quantiles.empty() && o.predict.thresholds.empty()),
       "--online gives two-sided intervals, with no groups, weights, quantiles or thresholds");
+  require<OptionError>(o.score == Score::quantile || (o.lower == "lower" && o.upper == "upper"),
+                       "--lower and --upper need --score quantile");
   if (!o.state.empty()) require_writable(o.state, {calibration, queries});
 }
 
@@ -152,6 +154,9 @@ Lines calibrate_file(const std::string& calibration, const std::string& queries,
   if (!found.warning.empty()) say({fmt::format("Warning: {}.", found.warning)});
   if (!online && (found.warning.empty() || !old_rows.weights.empty()))
     say(describe_promise(old_table.rows.rows(), {{old_rows.groups}, old_rows.weights}, alpha));
+  if (online && std::ranges::all_of(new_table.rows.y, [](double y) { return std::isnan(y); }))
+    say({fmt::format("No new row has a value of '{}', so nothing has steered the calibration.",
+                     old_table.columns.target.name)});
   const bool plain = !online && old_rows.weights.empty();
   say(describe_coverage(new_table.rows.y, found, new_rows.predicted().groups, alpha,
                         plain ? old_table.rows.rows() : 0));

@@ -6,6 +6,7 @@
 
 #include <tapegp/engine/order.hpp>
 #include <tapegp/engine/require.hpp>
+#include <tapegp/engine/vectors.hpp>
 #include <tapegp/io/encoder.hpp>
 
 namespace tapegp {
@@ -77,7 +78,7 @@ Dataset Encoder::encode(const Dataset& rows) const {
           inputs.size(), rows.columns);
   Dataset encoded{.y = rows.y, .columns = width(), .groups = rows.groups, .group_names = rows.group_names};
   for (const Input& input : inputs) encoded.names.insert(encoded.names.end(), width_of(input), input.name);
-  encoded.inputs.reserve(rows.rows() * encoded.columns);
+  encoded.inputs = reserved(rows.rows() * encoded.columns);
   for (auto value = rows.inputs.begin(); value != rows.inputs.end();) {
     for (const Input& input : inputs) {
       if (!input.is_category) encoded.inputs.push_back(std::isnan(*value) ? input.fill : *value);

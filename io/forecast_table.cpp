@@ -6,6 +6,7 @@
 
 #include <tapegp/engine/order.hpp>
 #include <tapegp/engine/require.hpp>
+#include <tapegp/io/cells.hpp>
 #include <tapegp/io/encoder.hpp>
 #include <tapegp/io/forecast_table.hpp>
 #include <tapegp/io/page.hpp>
@@ -13,17 +14,32 @@
 namespace tapegp {
 namespace {
 
+/// A date, or numbers that count the time, whichever way.
+bool is_clock(const Column& column, MatrixView training) {
+  if (column.kind != ColumnKind::number) return !column.date_format.empty();
+  const std::vector<double> values = columns_of(training);
+  const std::string name = lower_case(column.name);
+  const bool named =
+      name.ends_with("date") || name == "time" || name == "timestamp" || name == "year" || name == "day";
+  const auto steadily = [&](auto order) {
+    return values.size() > 10 && std::ranges::adjacent_find(values, std::not_fn(order)) == values.end();
+  };
+  return steadily(std::less()) || (named && steadily(std::greater()));
+}
+
 /// Throws unless the dates never go back. Notes uneven steps.
 void check_dates(const Column& column, MatrixView days, std::vector<std::string>& notes) {
   std::vector<double> gaps;
   for (Index i = 1; i < days.rows; ++i) {
     const double gap = days(i, 0) - days(i - 1, 0);
-    require(!(gap < 0),
+    require(!(gap < 0) || (column.kind == ColumnKind::number && !gaps.empty()),
             "the rows must be in time order, oldest first, but '{}' goes back at row {}; sort them, or leave "
             "the column out with --ignore",
             column.name, i + 1);
     if (gap > 0) gaps.push_back(gap);
   }
+  if (column.kind == ColumnKind::number)
+    return notes.push_back(fmt::format("{} counts the time, so it is no input.", column.name));
   if (gaps.empty()) return;
   const double usual = median(gaps);
   const auto long_gaps = std::ranges::count_if(gaps, [&](double gap) { return gap > 1.5 * usual; });
@@ -97,9 +113,10 @@ TableForecast::TableForecast(Table series, ForecastOptions options, std::span<co
   std::array<std::vector<std::string>, 2> named;
   for (Index j = 0; j < table.rows.columns; ++j) {
     const Column& column = table.columns.inputs[j];
-    // Every later date lies beyond those that trained, so a date is no input.
-    if (column.kind == ColumnKind::time && !column.date_format.empty()) {
-      check_dates(column, table.rows.x().column(j), notes);
+    // Every later date or count lies beyond those that trained, so it is no input.
+    if (const MatrixView values = table.rows.x().column(j);
+        is_clock(column, values.row_range(0, ends.training))) {
+      check_dates(column, values, notes);
       continue;
     }
     inputs.push_back(j);
@@ -123,6 +140,10 @@ TableForecast::TableForecast(Table series, ForecastOptions options, std::span<co
   if (!named[1].empty())
     notes.push_back(
         fmt::format("Used as they stood when each forecast was made: {}.", fmt::join(named[1], ", ")));
+  if (table.rows.rows() > ends.known + options.horizon)
+    notes.push_back(
+        fmt::format("The last {} rows have no target; to forecast them all, give that as --horizon.",
+                    table.rows.rows() - ends.known));
   if (!options.known.empty() && ends.known + options.horizon > table.rows.rows())
     notes.emplace_back("To forecast beyond the last target, add rows with the known inputs and no target.");
 }
@@ -162,6 +183,12 @@ std::vector<std::string> TableForecast::summary() const {
                       f.step, 100 * m.coverage, m.rows, 100 * m.worst_coverage, m.window,
                       m.mean_absolute_error, m.width, m.interval_score));
     }
+    if (m.rows > 0 &&
+        m.coverage < 1 - alpha - 2.5 * std::sqrt(alpha * (1 - alpha) / static_cast<double>(m.rows)))
+      lines.push_back(
+          fmt::format("Warning: {} ahead, the errors have grown faster than the calibration follows; raise "
+                      "--step, or shorten --window.",
+                      f.step));
     if (!f.warning.empty()) lines.push_back(fmt::format("Warning: {} ahead, {}.", f.step, f.warning));
   }
   return lines;

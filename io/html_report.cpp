@@ -214,14 +214,16 @@ std::string format_html(const Study& study, const ReportOptions& options) {
   for (const StudyRun& run : study.runs) {
     if (!run.details) continue;
     const StudyDetails& details = *run.details;
+    const std::string by = !details.prediction.region.empty() ? "region"
+                           : details.test.groups.empty()      ? "prediction"
+                                                              : "group";
     html += fmt::format(
         "<h2>{}, seed {}: {:.1f}% covered, mean width {:.4g}</h2><div "
         "class=\"figures\">\n{}{}{}{}{}{}{}</div>\n",
         escaped(run.model), run.seed, 100 * run.metrics.conformal.coverage, run.metrics.conformal.width,
         curve_figure(details, study.alpha, options), intervals_figure(details, study.alpha, target),
         levels_figure(run, details), agreement_figure(details, target), loss_figure(run),
-        slices_figure(run, run.by_group, study.alpha, details.test.groups.empty() ? "prediction" : "group",
-                      !details.test.groups.empty()),
+        slices_figure(run, run.by_group, study.alpha, by, by != "prediction"),
         slices_figure(run, run.by_width, study.alpha, "width", false));
   }
   const char* const caption =

@@ -31,7 +31,7 @@ static void fields(Archive& a, MlpOptions& m) {
 }
 static void fields(Archive& a, RegressorRecord& r) {
   a("model", r.model)("kernel", r.kernel)("mean", r.mean)("mlp", r.mlp)("inducing", r.inducing)("warp", r.warp)
-   ("noise_head", r.noise_head)("neighbours", r.neighbours)
+   ("noise_head", r.noise_head)("neighbours", r.neighbours)("leaf_size", r.leaf_size, 2)
    ("standardise", r.standardise)("dtype", r.dtype)("inputs", r.inputs)("target", r.target)
    ("spreads", r.spreads)("classes", r.classes, 2)("parameters", r.parameters)("rows", r.rows);
 }
@@ -48,9 +48,10 @@ static void fields(Archive& a, QuantileHeads::Record& h) {
   fields(a, static_cast<Committee::Record&>(h));
   a("lower", h.overall.lower)("upper", h.overall.upper);
 }
+static void fields(Archive& a, Partition::Record& p) { a("columns", p.columns)("thresholds", p.thresholds); }
 static void fields(Archive& a, MemberRecord& p) {
   a("regressor", p.regressor)("added", p.added)("threads", p.threads)("training", p.training)
-   ("scale", p.scale)("weight", p.weight)("sd_weight", p.sd_weight);
+   ("scale", p.scale)("weight", p.weight)("sd_weight", p.sd_weight)("cuts", p.cuts, 2);
 }
 static void fields(Archive& a, ModelRecord& m) {
   a("members", m.members)("rows", m.rows)("extents", m.extents)("choice", m.choice);
@@ -92,6 +93,7 @@ struct Contents {
   std::optional<Bins> bins;
   std::optional<QuantileHeads::Record> heads;
   std::optional<Committee::Record> shift;
+  std::optional<Partition::Record> regions;
   std::optional<Dataset> full;
   std::vector<ModelRecord> folds;
   std::optional<Columns> columns;
@@ -100,7 +102,7 @@ struct Contents {
   void exchange(Archive a) {
     a("model", model)("split_conformal", split)("ordinal_conformal", ordinal, 2)("bins", bins, 2);
     a("quantile_heads", heads, 2)("shift", shift, 2)("full_conformal", full)("folds", folds, 2);
-    a("columns", columns)("encoder", encoder);
+    a("regions", regions, 2)("columns", columns)("encoder", encoder);
   }
 };
 
@@ -124,6 +126,7 @@ Contents contents_of(const CalibratedModel& model) {
       contents.ordinal = ordinal->scores();
     contents.bins = held->bins;
     if (held->heads) contents.heads = held->heads->record();
+    if (held->regions) contents.regions = held->regions->record();
     if (held->shift) contents.shift = held->shift->record();
   }
   return contents;
@@ -173,11 +176,14 @@ CalibratedModel calibrated(Contents& contents, const LoadOptions& options) {
     throw InputError("its model is not calibrated; load it with load_model, and calibrate it");
   using Either = decltype(HeldOut::conformal);
   const CommitteeOptions where{options.device, options.threads};
-  return {model, HeldOut{contents.ordinal ? Either(OrdinalConformal(std::move(*contents.ordinal)))
-                                          : Either(SplitConformal(std::move(*contents.split))),
-                         contents.bins,
-                         contents.heads ? std::make_shared<QuantileHeads>(*contents.heads, where) : nullptr,
-                         contents.shift ? std::make_shared<DensityRatio>(*contents.shift, where) : nullptr}};
+  return {model,
+          HeldOut{contents.ordinal ? Either(OrdinalConformal(std::move(*contents.ordinal)))
+                                   : Either(SplitConformal(std::move(*contents.split))),
+                  contents.bins,
+                  contents.heads ? std::make_shared<QuantileHeads>(*contents.heads, where) : nullptr,
+                  contents.shift ? std::make_shared<DensityRatio>(*contents.shift, where) : nullptr,
+                  contents.regions ? std::make_shared<Partition>(*contents.regions, model.summary().columns)
+                                   : nullptr}};
 }
 
 Columns numbered_columns(std::span<const Extent> extents, Encoder& encoder) {

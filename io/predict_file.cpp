@@ -4,12 +4,13 @@
 #include <utility>
 
 #include <tapegp/io/predict_file.hpp>
+#include <tapegp/models/conditioned.hpp>
 
 namespace tapegp {
 namespace {
 
 ResultTable results_of(const TablePrediction& p, const PredictFileOptions& options,
-                       std::span<const std::string> kept) {
+                       std::span<const std::string> kept, bool by_region) {
   ResultTable table;
   table.add("mean", p.mean);
   table.add("sd", p.sd);
@@ -20,6 +21,7 @@ ResultTable results_of(const TablePrediction& p, const PredictFileOptions& optio
   for (std::size_t k = 0; k < p.classes.size(); ++k)
     table.add(fmt::format("p_{}", p.classes[k]),
               std::span(p.probabilities).subspan(std::min(k, p.probabilities.size())), std::ssize(p.classes));
+  if (by_region) table.add("region", p.region);
   table.add_kept(options.keep, kept);
   return table;
 }
@@ -29,14 +31,18 @@ ResultTable results_of(const TablePrediction& p, const PredictFileOptions& optio
 PredictFileSummary predict_file(const TableModel& model, const std::string& path,
                                 const PredictFileOptions& options, const Write& write) {
   PredictFileSummary summary;
+  const auto* const held = std::get_if<HeldOut>(&model.model.calibration());
+  const bool by_region = held != nullptr && held->regions;
   // Held back until the first rows have read well.
   std::string header =
-      results_of(model.predict({.columns = std::ssize(model.columns.inputs)}, options.predict), options, {})
+      results_of(model.predict({.columns = std::ssize(model.columns.inputs)}, options.predict), options, {},
+                 by_region)
           .header();
-  summary.notes = stream_table(path, model.columns, options.file, options.keep, [&](const QueryBlock& block) {
+  QueryBlock block{{.columns = std::ssize(model.columns.inputs)}};
+  const auto answer = [&] {
     const TablePrediction p = model.predict(block.rows, options.predict);
     write(std::exchange(header, ""));
-    results_of(p, options, block.kept).write_rows(block.rows.rows(), write);
+    results_of(p, options, block.kept, by_region).write_rows(block.rows.rows(), write);
     for (Index i = 0; i < block.rows.rows(); ++i) {
       summary.flagged += p.flags[i].empty() ? 0 : 1;
       const double y = block.rows.y[i];
@@ -47,8 +53,17 @@ PredictFileSummary predict_file(const TableModel& model, const std::string& path
     }
     summary.rows += block.rows.rows();
     if (summary.warning.empty()) summary.warning = p.warning;
+    block = {{.columns = block.rows.columns}};
+  };
+  // A tree factorises each leaf once for all the queries that it is given together.
+  const Index worth_waiting_for =
+      std::min(queries_for_a_tree - 16384, 64 * model.model.model().summary().leaves);
+  summary.notes = stream_table(path, model.columns, options.file, options.keep, [&](const QueryBlock& more) {
+    block.rows.append(more.rows);
+    block.kept.insert(block.kept.end(), more.kept.begin(), more.kept.end());
+    if (block.rows.rows() >= worth_waiting_for) answer();
   });
-  write(header);
+  answer();
   for (double* total : {&summary.coverage, &summary.width})
     *total /= static_cast<double>(std::max<Index>(1, summary.with_target));
   return summary;

@@ -45,6 +45,10 @@ void ResultTable::add(std::string name, std::span<const std::string> text, Index
   fields_.push_back({std::move(name), {}, text, stride});
 }
 
+void ResultTable::add(std::string name, std::span<const Index> counts) {
+  fields_.push_back({std::move(name), {}, {}, 1, counts});
+}
+
 void ResultTable::add_distribution(const Intervals& intervals, const PredictOptions& asked) {
   for (std::size_t i = 0; i < asked.quantiles.size(); ++i)
     add(fmt::format("quantile_{}", asked.quantiles[i]), intervals.quantiles[i]);
@@ -78,6 +82,7 @@ void ResultTable::write_rows(Index rows, const Write& write) const {
         std::array<char, 32> digits{};
         text.append(digits.data(), fmt::format_to(digits.data(), FMT_COMPILE("{}"), field.numbers[place]));
       }
+      if (place < field.counts.size()) text += std::to_string(field.counts[place]);
       text += ',';
     }
     text.back() = '\n';
@@ -89,61 +94,57 @@ void ResultTable::write_rows(Index rows, const Write& write) const {
 
 std::vector<std::string> describe_coverage(std::span<const double> y, const Intervals& intervals,
                                            const Groups& groups, double alpha, Index calibration_rows) {
-  std::vector<double> known;
-  std::vector<Index> codes;
-  Intervals ends;
-  for (std::size_t i = 0; i < y.size(); ++i) {
-    if (std::isnan(y[i])) continue;
-    known.push_back(y[i]);
-    ends.lower.push_back(intervals.lower[i]);
-    ends.upper.push_back(intervals.upper[i]);
-    if (!groups.codes.empty()) codes.push_back(groups.codes[i]);
-  }
-  if (known.empty()) return {};
-  const IntervalMetrics m = measure(known, ends, alpha);
+  const Labelled known(y, intervals, groups.codes);
+  if (known.y.empty()) return {};
+  const IntervalMetrics m = measure(known.y, known.ends, alpha);
   std::vector lines{
       fmt::format("Of {} rows with a target, {:.1f}% are covered ({:.1f}% below, {:.1f}% above)",
-                  known.size(), 100 * m.coverage, 100 * m.below, 100 * m.above)};
+                  known.y.size(), 100 * m.coverage, 100 * m.below, 100 * m.above)};
   lines[0] += std::isfinite(m.width)
                   ? fmt::format(", at a mean width of {:.4g} and an interval score of {:.4g}.", m.width,
                                 m.interval_score)
                   : ".";
   if (calibration_rows > 0) {
-    const Interval chance = likely_coverage(calibration_rows, std::ssize(known), alpha);
+    const Interval chance = likely_coverage(calibration_rows, std::ssize(known.y), alpha);
     lines[0] +=
         fmt::format(" By chance, {:.1f}% to {:.1f}% is usual.", 100 * chance.lower, 100 * chance.upper);
   }
-  if (!codes.empty())
-    lines.push_back(describe_slices("group", measure_by_group(known, ends, {codes, groups.names}, alpha)));
-  if (known.size() < 100) return lines;
-  if (auto slices = measure_by_width(known, ends, alpha); slices.size() > 1)
+  if (!known.groups.empty())
+    lines.push_back(
+        describe_slices("group", measure_by_group(known.y, known.ends, {known.groups, groups.names}, alpha)));
+  if (known.y.size() < 100) return lines;
+  if (auto slices = measure_by_width(known.y, known.ends, alpha); slices.size() > 1)
     lines.push_back(describe_slices("width", std::move(slices)));
   return lines;
 }
 
+Index rows_behind_promise(Index calibration_rows, const Strata& strata) {
+  std::map<Index, std::vector<double>> weights;
+  for (std::size_t i = 0; i < std::max(strata.groups.codes.size(), strata.weights.size()); ++i)
+    weights[strata.groups.codes.empty() ? 0 : strata.groups.codes[i]].push_back(
+        strata.weights.empty() ? 1 : strata.weights[i]);
+  weights.erase(no_group);
+  for (const auto& [code, group] : weights)
+    calibration_rows = std::min<Index>(calibration_rows, std::llround(effective_sample_size(group)));
+  return calibration_rows;
+}
+
 std::vector<std::string> describe_promise(Index calibration_rows, const Strata& strata, double alpha) {
-  Index rows = calibration_rows;
-  std::string which = fmt::format("With {} calibration rows", rows);
   if (!strata.weights.empty()) {
-    rows = std::llround(effective_sample_size(strata.weights));
     return {
-        fmt::format("Weighted, the {} calibration rows have an effective sample size of {}. The coverage is "
-                    "only as right as the weights.",
-                    calibration_rows, rows)};
+        fmt::format("Weighted, the {} calibration rows have an effective sample size of {:.0f}. The coverage "
+                    "is only as right as the weights.",
+                    calibration_rows, effective_sample_size(strata.weights))};
   }
-  std::map<Index, Index> sizes;
-  for (const Index code : strata.groups.codes) ++sizes[code];
-  sizes.erase(no_group);
-  if (!sizes.empty()) {
-    for (const auto& [code, size] : sizes) rows = std::min(rows, size);
-    which = fmt::format("With {} calibration rows in the smallest of {} groups", rows, sizes.size());
-  }
+  const Index rows = rows_behind_promise(calibration_rows, strata);
+  const char* const where = strata.groups.codes.empty() ? "" : " in the smallest group, bin or region";
   if (const std::string shortfall = calibration_shortfall(rows, alpha); !shortfall.empty())
-    return {fmt::format("Warning: {}{}; predict with a higher --alpha, or add rows.",
-                        sizes.empty() ? "" : "in the smallest group, ", shortfall)};
+    return {fmt::format("Warning: {}{}; predict with a higher --alpha, or add rows.", shortfall, where)};
   const Interval likely = likely_coverage(rows, alpha);
-  return {fmt::format("{}, {:g}% intervals cover about {:.1f}% to {:.1f}% of new rows, in 9 fits out of 10.",
-                      which, 100 * (1 - alpha), 100 * likely.lower, 100 * likely.upper)};
+  return {
+      fmt::format("With {} calibration rows{}, {:g}% intervals cover about {:.1f}% to {:.1f}% of new rows, "
+                  "in 9 fits out of 10.",
+                  rows, where, 100 * (1 - alpha), 100 * likely.lower, 100 * likely.upper)};
 }
 
 }  // namespace tapegp

@@ -14,6 +14,7 @@ class ResultTable {
  public:
   void add(std::string name, std::span<const double> numbers, Index stride = 1);
   void add(std::string name, std::span<const std::string> text, Index stride = 1);
+  void add(std::string name, std::span<const Index> counts);
   /// Its quantiles and exceedances, named as they were asked for.
   void add_distribution(const Intervals& intervals, const PredictOptions& asked);
   /// Columns that are copied from the input, row after row.
@@ -29,6 +30,7 @@ class ResultTable {
     std::span<const double> numbers;
     std::span<const std::string> text;
     Index stride;
+    std::span<const Index> counts;
   };
   std::vector<Field> fields_;
 };
@@ -38,6 +40,8 @@ class ResultTable {
 std::vector<std::string> describe_coverage(std::span<const double> y, const Intervals& intervals,
                                            const Groups& groups, double alpha, Index calibration_rows);
 
+/// The effective count of calibration rows, in the smallest group if there are groups.
+Index rows_behind_promise(Index calibration_rows, const Strata& strata);
 /// Lines on what that many calibration rows promise.
 std::vector<std::string> describe_promise(Index calibration_rows, const Strata& strata, double alpha);
 

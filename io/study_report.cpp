@@ -109,6 +109,7 @@ std::string describe_training(std::span<const ModelSummary> fits) {
   if (batch < first.rows && is_exact(first.model))
     text += fmt::format(", then conditioned exactly on all {}", first.rows);
   if (first.neighbours > 0) text += fmt::format(", predicting from the nearest {}", first.neighbours);
+  if (first.leaves > 0) text += fmt::format(", predicting from {} leaves", first.leaves);
   if (jitter > 0) text += fmt::format("; jitter {:.0e}", jitter);
   if (!refusal.empty()) {
     text += fmt::format("; steps run op by op, as CUDA would not record them ({})", refusal);

@@ -13,9 +13,16 @@ TableModel fit(const Table& table, const ModelOptions& options, const Calibratio
   return fit(table.columns, hold_out(table.rows, calibration.share, options.seed), options, calibration);
 }
 
-TableModel fit(Columns columns, Split split, const ModelOptions& options, CalibrationOptions calibration) {
+TableModel fit(const Columns& columns, Split split, const ModelOptions& options,
+               const CalibrationOptions& calibration) {
   const Encoder encoder = Encoder::learn(columns, split.train);
+  return fit(columns, encoder, std::move(split), options, calibration);
+}
+
+TableModel fit(Columns columns, const Encoder& encoder, Split split, const ModelOptions& options,
+               CalibrationOptions calibration) {
   if (columns.group) columns.group->categories = split.calibration.group_names;  // they may have more
+  split = share_of(std::move(split), options.ranks);
   split = {encoder.encode(split.train), encoder.encode(split.calibration)};
   const Dataset shifted =
       calibration.shifted.cols > 0 ? encoder.encode(dataset_of(calibration.shifted, {})) : Dataset();

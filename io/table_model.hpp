@@ -20,12 +20,15 @@ struct TableModel {
 };
 
 /// Splits the rows, trains on one part and calibrates on the other. Any shifted rows are as the table's are
-/// read.
+/// read. With ranks, each gives the whole table, and keeps its share.
 TableModel fit(const Table& table, const ModelOptions& options = {},
                const CalibrationOptions& calibration = {});
 /// With a split of one's own, whose test rows are not used.
-TableModel fit(Columns columns, Split split, const ModelOptions& options = {},
-               CalibrationOptions calibration = {});
+TableModel fit(const Columns& columns, Split split, const ModelOptions& options = {},
+               const CalibrationOptions& calibration = {});
+/// With an encoder that was learnt from its training rows.
+TableModel fit(Columns columns, const Encoder& encoder, Split split, const ModelOptions& options,
+               CalibrationOptions calibration);
 
 /// All three parts, encoded as the training rows teach.
 Split encoded(const Columns& columns, const Split& split);

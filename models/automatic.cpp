@@ -7,45 +7,13 @@
 #include <tapegp/engine/order.hpp>
 #include <tapegp/engine/require.hpp>
 #include <tapegp/models/conditioned.hpp>
+#include <tapegp/models/sample.hpp>
 
 namespace tapegp {
 namespace {
 
 using Numbers = std::vector<double>;
 using Member = Model::State::Member;
-
-/// Observations that own their values.
-class Sample {
- public:
-  Sample(const Observations& from, std::span<const Index> chosen)
-      : rows_{.columns = from.x.cols, .names = {from.names.begin(), from.names.end()}} {
-    for (const Index row : chosen) {
-      for (Index j = 0; j < from.x.cols; ++j) rows_.inputs.push_back(from.x(row, j));
-      rows_.y.push_back(from.y[row]);
-      if (!from.noise_variances.empty()) noise_.push_back(from.noise_variances[row]);
-    }
-  }
-
-  [[nodiscard]] Index size() const { return rows_.rows(); }
-  [[nodiscard]] Observations all() const { return first(size()); }
-  [[nodiscard]] Observations first(Index count) const { return range(0, count); }
-  [[nodiscard]] Observations last(Index count) const { return range(size() - count, count); }
-
- private:
-  [[nodiscard]] Observations range(Index first, Index count) const {
-    return {rows_.x().row_range(first, count), std::span(rows_.y).subspan(first, count),
-            noise_.empty() ? std::span(noise_) : std::span(noise_).subspan(first, count), rows_.names};
-  }
-
-  Dataset rows_;
-  Numbers noise_;
-};
-
-Numbers residuals(std::span<const double> y, std::span<const double> mean) {
-  Numbers values(y.size());
-  std::ranges::transform(y, mean, values.begin(), std::minus());
-  return values;
-}
 
 /// What four in five are no larger than.
 double usual_size(Numbers errors) {
@@ -84,7 +52,9 @@ struct Gp {
         given.warp || (!given.kernel && given.mean != Mean::linear);  // it would bend a period or a trend
     options.noise.local_scale = false;
     options.prior_weight = 0.02 + 5 / static_cast<double>(n);
-    options.training = {.epochs = std::min(given.training.epochs, 75), .progress = given.training.progress};
+    options.training = {.epochs = std::min(given.training.epochs, 75),
+                        .progress = given.training.progress,
+                        .checkpoint = given.training.checkpoint};
     // These hold the time about level as the rows or the columns grow.
     const double crowding = std::sqrt(static_cast<double>(n) / most_exact_rows);
     options.local = {.neighbours = std::max(64L, std::lround(224 / crowding)),
@@ -203,19 +173,9 @@ std::optional<Blend> best_blend(const Gp& gp, Index held, const ModelOptions& gi
   double to_go_on = 1.25;
   std::optional<Blend> best;
   for (const auto& [width, steps] : {std::pair<Index, Index>(48, 1200), {80, 3000}, {128, 8000}}) {
-    ModelOptions options{.model = ModelKind::ne_svgp,
-                         .mean = Mean::linear,
-                         .inducing = 4,
-                         .warp = true,
-                         .device = given.device,
-                         .dtype = DType::f32,
-                         .threads = given.threads,
-                         .seed = given.seed};
-    options.mlp = {{width, width, width, 8}, Activation::silu, 0};
-    options.training = {.epochs = static_cast<int>(ceil_div(steps * batch, rows.x.rows)),
-                        .patience = 0,
-                        .batch_size = batch,
-                        .progress = given.training.progress};
+    ModelOptions options = network_options(given, width);
+    options.training.epochs = static_cast<int>(ceil_div(steps * batch, rows.x.rows));
+    options.training.batch_size = batch;
     Member network;
     Prediction p;
     try {
@@ -272,14 +232,16 @@ Model train_constant(const Observations& rows, ModelOptions options) {
 }  // namespace
 
 Model train_automatically(const Observations& rows, const ModelOptions& given) {
-  require(rows.noise_variances.empty() || rows.noise_variances.size() == rows.y.size(),
-          "there are {} targets, but {} noise variances", rows.y.size(), rows.noise_variances.size());
   ModelOptions options = given;
   if (given.ordinal) {
     options.model = ModelKind::svgp;
     if (!given.kernel) options.kernel = matern52({.ard = true});
     return train(rows, options);
   }
+  if (given.ranks.total(rows.x.rows) > most_rows_without_a_tree)
+    return train_automatically_at_scale(rows, given);
+  options.ranks = {};  // so few rows are not worth sharing out
+  if (!given.ranks.alone()) return train_automatically(Sample(rows, given.ranks).all(), options);
   bool cancelled = false;
   options.training.progress = [&](const Progress& progress) {
     cancelled = cancelled || (given.training.progress && !given.training.progress(progress));

@@ -35,7 +35,8 @@ Committee::Committee(Record record, Index outputs, const CommitteeOptions& optio
   if (!record_.weights.empty()) write(parameters_.backend(), parameters_.values(), record_.weights);
 }
 
-double Committee::learn(MatrixView features, MatrixView targets, const Misfit& misfit, std::uint64_t seed) {
+double Committee::learn(MatrixView features, MatrixView targets, const Misfit& misfit, std::uint64_t seed,
+                        Index least_steps) {
   if (features.rows < 10 * committee_size) return 0;
   features = thinned(features);
   const Index n = features.rows;
@@ -60,6 +61,7 @@ double Committee::learn(MatrixView features, MatrixView targets, const Misfit& m
   const double uncorrected = mean(misfit(judge.constant(0, {n, outputs_}), judge.constant(y))).item();
   double gain = 1 / static_cast<double>(n);
   int best_epoch = 0;
+  const Index batch = std::clamp<Index>(n / 4, 64, 256);
   const auto keep_best = [&](const Progress& progress) {
     judge.rewind();
     const double found =
@@ -67,9 +69,9 @@ double Committee::learn(MatrixView features, MatrixView targets, const Misfit& m
     if (found > gain)
       std::tie(gain, best_epoch, record_.weights) =
           std::tuple(found, progress.epoch, read(backend, parameters.values()));
-    return progress.epoch < 2 * best_epoch + 10;
+    return progress.epoch < 2 * best_epoch + 10 || progress.epoch * ceil_div(n, batch) < least_steps;
   };
-  const Index batch = std::clamp<Index>(n / 4, 64, 256);
+
   const int epochs = static_cast<int>(std::min<Index>(250, ceil_div(2000 * batch, n)));
   minimise(
       parameters, {.loss = loss, .rows = n, .replayable = true},

@@ -29,7 +29,8 @@ class Committee {
   Committee(Record record, Index outputs, const CommitteeOptions& options);
 
   /// Returns how far the mean misfit of unseen rows fell below that of outputs of 0.
-  double learn(MatrixView features, MatrixView targets, const Misfit& misfit, std::uint64_t seed);
+  double learn(MatrixView features, MatrixView targets, const Misfit& misfit, std::uint64_t seed,
+               Index least_steps = 0);
   /// The networks' mean, column by column.
   [[nodiscard]] std::vector<double> outputs(Index rows, Index columns, const Features& features,
                                             int threads) const;

@@ -36,6 +36,13 @@ Prediction sized_prediction(Index rows) {
   return {std::vector<double>(rows), std::vector<double>(rows), std::vector<double>(rows)};
 }
 
+Prediction gathered(Prediction own, const Ranks& ranks) {
+  return {.mean = ranks.gather(own.mean),
+          .sd = ranks.gather(own.sd),
+          .classes = std::move(own.classes),
+          .probabilities = ranks.gather(own.probabilities)};
+}
+
 Conditioned::Conditioned(std::shared_ptr<const Regressor> trained, ModelSummary known, int threads)
     : regressor(std::move(trained)),
       summary(std::move(known)),
@@ -59,8 +66,7 @@ Var Conditioned::noise(Var z) const {
   return is_sparse(regressor->options().model) || summary.jitter == 0 ? learnt : learnt + summary.jitter;
 }
 
-void Conditioned::for_each_chunk(Index rows, int threads, Index passes,
-                                 const std::function<void(Tape&, Index, Index)>& work) const {
+void Conditioned::for_each_chunk(Index rows, int threads, Index passes, const Work& work) const {
   const Index row_bytes = passes * numbers_per_query_ * size_of(conditioning_.dtype());
   open_backend(summary.device, threads)
       .for_each_chunk(rows, row_bytes, shared_bytes_, [&](Backend& lane, Index first, Index count) {
@@ -73,7 +79,7 @@ Prediction Conditioned::predict(MatrixView x, int threads) const {
   Prediction out = sized_prediction(x.rows);
   out.classes = regressor->classes();
   out.probabilities.resize(x.rows * out.classes.size());
-  for_each_chunk(x.rows, threads, 1, [&](Tape& tape, Index first, Index count) {
+  for_each_query_chunk(x.rows, threads, [&](Tape& tape, Index first, Index count) {
     const Var z = regressor->features(regressor->inputs(tape, x.row_range(first, count)));
     const Moments f = moments(z);
     report(f, noise(z), first, out);

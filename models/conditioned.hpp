@@ -3,6 +3,7 @@
 
 #include <tapegp/models/local_scale.hpp>
 #include <tapegp/models/model.hpp>
+#include <tapegp/models/partition.hpp>
 
 namespace tapegp {
 
@@ -16,14 +17,17 @@ class Conditioned {
   /// Each of the last few training rows, predicted from all the others with the same parameters.
   [[nodiscard]] virtual Prediction leave_out_last(Index count, int threads) const = 0;
 
+  /// Of a tree.
+  [[nodiscard]] virtual std::optional<Partition::Record> cuts() const { return {}; }
+
   /// A tape for one query of the model.
   [[nodiscard]] Tape open_tape(int threads) const {
     return {regressor->parameters(), open_backend(summary.device, threads), Tape::Mode::prediction};
   }
   /// Covers some rows with calls of work(tape, first, count), where a row needs `passes` times a prediction's
   /// memory.
-  void for_each_chunk(Index rows, int threads, Index passes,
-                      const std::function<void(Tape&, Index, Index)>& work) const;
+  using Work = std::function<void(Tape&, Index, Index)>;
+  void for_each_chunk(Index rows, int threads, Index passes, const Work& work) const;
   /// Of an observation at z. An exact GP's jitter is noise like any other.
   [[nodiscard]] Var noise(Var z) const;
   /// Reads standardised moments into `out`, from row `first` on, in the target's units.
@@ -32,10 +36,14 @@ class Conditioned {
   std::shared_ptr<const Regressor> regressor;
   ModelSummary summary;
   int conditioning_threads;
+  std::vector<double> metric;  ///< of the features, if it has looked for neighbours
 
  protected:
   Conditioned(std::shared_ptr<const Regressor> trained, ModelSummary known, int threads);
 
+  virtual void for_each_query_chunk(Index rows, int threads, const Work& work) const {
+    for_each_chunk(rows, threads, 1, work);
+  }
   [[nodiscard]] virtual Moments moments(Var z) const = 0;
   /// Completes the summary, once the jitter is known.
   void summarise();
@@ -75,13 +83,21 @@ class GlobalPosterior final : public Conditioned {
 std::shared_ptr<const Conditioned> local_posterior(std::shared_ptr<const Regressor> trained,
                                                    ModelSummary known, int threads);
 
+/// Each prediction draws on the leaves that its query lies in or near. With no `cuts` it makes its own.
+std::shared_ptr<const Conditioned> tree_posterior(std::shared_ptr<const Regressor> trained,
+                                                  ModelSummary known, int threads,
+                                                  const std::optional<Partition::Record>& cuts);
+constexpr Index queries_for_a_tree = Index{1} << 20;  ///< at once
+
 /// Whichever of those the regressor's model calls for.
 std::shared_ptr<const Conditioned> condition(std::shared_ptr<const Regressor> trained, ModelSummary known,
-                                             int threads);
+                                             int threads, const std::optional<Partition::Record>& cuts = {});
 
 /// About how many numbers a row's features take on a tape.
 Index numbers_per_row(Index columns, const ModelOptions& options);
 Prediction sized_prediction(Index rows);
+/// The means, sds and probabilities of every rank.
+Prediction gathered(Prediction own, const Ranks& ranks);
 
 struct Model::State {
   struct Member {
@@ -106,7 +122,16 @@ struct Model::State {
   ModelSummary summary;
 };
 
-/// The default model.
+/// One GP, of any model but the default. For tree-gp, its leaves alone.
+Model::State::Member train_member(const Observations& rows, const ModelOptions& options);
+Model train_tree(const Observations& rows, const ModelOptions& given);
+
+// The default model.
+
+constexpr Index most_rows_without_a_tree = 250'000;
 Model train_automatically(const Observations& rows, const ModelOptions& given);
+Model train_automatically_at_scale(const Observations& rows, const ModelOptions& given);
+/// Of the network that it blends in, or takes as a trend.
+ModelOptions network_options(const ModelOptions& given, Index width);
 
 }  // namespace tapegp

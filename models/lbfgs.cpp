@@ -15,9 +15,10 @@ using Numbers = std::vector<double>;
 
 class Search {
  public:
-  Search(Parameters& parameters, Stepper& stepper, const std::function<bool(double)>& go_on)
+  Search(Parameters& parameters, Stepper& stepper, Numbers& journal, const std::function<bool(double)>& go_on)
       : parameters_(parameters),
         stepper_(stepper),
+        journal_(journal),
         go_on_(go_on),
         values_(read(parameters.backend(), parameters.values())) {
     const Numbers paces = read(parameters.backend(), parameters.paces());
@@ -98,18 +99,28 @@ class Search {
   }
 
   double loss_at(std::span<const double> point, std::span<double> gradient) {
+    if (journal_read_ + gradient.size() >= journal_.size()) add_to_journal(point, gradient);
+    const double loss = journal_[journal_read_];
+    std::ranges::copy_n(&journal_[journal_read_ + 1], std::ssize(gradient), gradient.begin());
+    journal_read_ += 1 + gradient.size();
+    if (std::isnan(loss)) return steep_rise(gradient);
+    if (loss < best_loss_) {
+      best_loss_ = loss;
+      best_.assign(point.begin(), point.end());
+    }
+    return loss;
+  }
+
+  void add_to_journal(std::span<const double> point, std::span<double> gradient) {
     move_to(point);
     Stepper::Outcome outcome = evaluate(gradient);
     while (!outcome.sound() && std::isinf(best_loss_)) {  // at the start there is nowhere to back off to
       stepper_.recover(outcome, [] {});
       outcome = evaluate(gradient);
     }
-    if (!outcome.sound()) return steep_rise(gradient);
-    if (outcome.loss < best_loss_) {
-      best_loss_ = outcome.loss;
-      best_.assign(point.begin(), point.end());
-    }
-    return outcome.loss;
+    journal_.resize(journal_read_);
+    journal_.push_back(outcome.sound() ? outcome.loss : std::nan(""));
+    journal_.insert(journal_.end(), gradient.begin(), gradient.end());
   }
 
   Stepper::Outcome evaluate(std::span<double> gradient) {
@@ -135,6 +146,8 @@ class Search {
 
   Parameters& parameters_;
   Stepper& stepper_;
+  Numbers& journal_;  ///< of each evaluation: the loss, or NaN if it is unsound, and the gradient
+  std::size_t journal_read_ = 0;
   const std::function<bool(double)>& go_on_;
   Numbers values_;
   std::vector<Index> free_;
@@ -150,8 +163,9 @@ class Search {
 }  // namespace
 
 std::optional<StopReason> run_lbfgs(Parameters& parameters, Stepper& stepper, double tolerance,
+                                    std::vector<double>& journal,
                                     const std::function<bool(double loss)>& go_on) {
-  return Search(parameters, stepper, go_on).run(tolerance);
+  return Search(parameters, stepper, journal, go_on).run(tolerance);
 }
 
 }  // namespace tapegp

@@ -3,6 +3,7 @@
 
 #include <tapegp/engine/require.hpp>
 #include <tapegp/models/conditioned.hpp>
+#include <tapegp/models/local_rows.hpp>
 #include <tapegp/models/neighbourhood.hpp>
 
 namespace tapegp {
@@ -11,29 +12,26 @@ namespace {
 class LocalPosterior final : public Conditioned {
  public:
   LocalPosterior(std::shared_ptr<const Regressor> trained, ModelSummary known, int threads)
-      : Conditioned(std::move(trained), std::move(known), threads) {
-    const Rows rows = regressor->training_rows(conditioning_);
-    z_ = rows.z.value();
-    y_ = rows.y.value();
-    if (rows.known_noise) known_noise_ = rows.known_noise.value();
-    summary.rows = z_.rows();
-    summary.neighbours = std::min(regressor->options().local.neighbours, z_.rows());
+      : Conditioned(std::move(trained), std::move(known), threads), rows_(*regressor, conditioning_) {
+    summary.rows = rows_.z.rows();
+    summary.neighbours = std::min(regressor->options().local.neighbours, rows_.z.rows());
     Tape scratch = open_tape(threads);
-    metric_ = kernel_metric(regressor->prior(), scratch.constant(z_), summary.neighbours);
-    index_ = std::make_unique<NeighbourIndex>(weighted_points(scratch.constant(z_), metric_), z_.cols());
-    numbers_per_query_ += summary.neighbours * (summary.neighbours + 4 * z_.cols());
+    metric = kernel_metric(regressor->prior(), scratch.constant(rows_.z), summary.neighbours);
+    index_ =
+        std::make_unique<NeighbourIndex>(weighted_points(scratch.constant(rows_.z), metric), rows_.z.cols());
+    numbers_per_query_ += summary.neighbours * (summary.neighbours + 4 * rows_.z.cols());
     summarise();
   }
 
   [[nodiscard]] Prediction leave_out_last(Index rows, int threads) const override {
-    require(z_.rows() > 1, "leave-one-out prediction needs at least 2 rows");
+    require(rows_.z.rows() > 1, "leave-one-out prediction needs at least 2 rows");
     Prediction out = sized_prediction(rows);
     for_each_chunk(rows, threads, 1, [&](Tape& tape, Index first, Index count) {
-      const Index row = z_.rows() - rows + first;
-      const Var z = tape.constant(z_.row_range(row, count));
+      const Index row = rows_.z.rows() - rows + first;
+      const Var z = tape.constant(rows_.z.row_range(row, count));
       report(from_neighbours(z, row),
-             known_noise_ ? noise(z) + tape.constant(known_noise_.row_range(row, count)) : noise(z), first,
-             out);
+             rows_.known_noise ? noise(z) + tape.constant(rows_.known_noise.row_range(row, count)) : noise(z),
+             first, out);
     });
     return out;
   }
@@ -46,8 +44,8 @@ class LocalPosterior final : public Conditioned {
     Tape& tape = z.tape();
     const Index count = z.rows();
     if (count == 0) return {tape.constant(0, {0}), tape.constant(0, {0})};
-    const Index each = std::min(summary.neighbours, z_.rows() - (first_row ? 1 : 0));
-    const std::vector<double> points = weighted_points(z, metric_);
+    const Index each = std::min(summary.neighbours, rows_.z.rows() - (first_row ? 1 : 0));
+    const std::vector<double> points = weighted_points(z, metric);
     std::vector<Index> all;
     std::vector<Index> found(each + (first_row ? 1 : 0));
     for (Index i = 0; i < count; ++i) {
@@ -62,26 +60,16 @@ class LocalPosterior final : public Conditioned {
     const Tensor one_in_each_matrix(rows.data(), rows.dtype(), {1, rows.cols(), count},
                                     {1, rows.strides().col, rows.strides().row});
     Tape batch(regressor->parameters(), tape.backend(), Tape::Mode::prediction);
-    for (double jitter = summary.jitter;; jitter = raised_jitter(jitter, tape.dtype())) {
-      batch.restart();
-      const auto take = [&](const Tensor& column) {
-        return column ? gather(batch.constant(column), nearest) : Var();
-      };
-      const auto neighbours = [&] { return Rows{take(z_), take(y_), take(known_noise_)}; };
-      const Posterior given = regressor->inference().posterior(regressor->prior(), batch, neighbours, jitter);
-      const Moments f = marginals(regressor->prior(), given, batch.constant(one_in_each_matrix));
-      if (batch.failed()) continue;
-      const auto as_column = [&](Var values) {
-        const Tensor t = values.value();
-        return tape.constant(tape.map({count}, Formula::copy,
-                                      {Tensor(t.data(), t.dtype(), {count}, {t.strides().batch, 0, 0})}));
-      };
-      return {as_column(f.mean), as_column(f.variance)};
-    }
+    const Moments f = rows_.moments(batch, nearest, one_in_each_matrix, summary.jitter);
+    const auto as_column = [&](Var values) {
+      const Tensor t = values.value();
+      return tape.constant(tape.map({count}, Formula::copy,
+                                    {Tensor(t.data(), t.dtype(), {count}, {t.strides().batch, 0, 0})}));
+    };
+    return {as_column(f.mean), as_column(f.variance)};
   }
 
-  Tensor z_, y_, known_noise_;
-  std::vector<double> metric_;
+  LocalRows rows_;
   std::unique_ptr<NeighbourIndex> index_;
 };
 

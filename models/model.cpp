@@ -16,7 +16,8 @@ Member restored(const MemberRecord& record, ModelSummary summary, const LoadOpti
   require(summary.extents.size() == regressor->input_scalers().size() && record.training.jitter >= 0,
           "its summary does not fit its inputs");
   summary.training = record.training;
-  Member member{condition(regressor, std::move(summary), threads), nullptr, record.weight, record.sd_weight};
+  Member member{condition(regressor, std::move(summary), threads, record.cuts), nullptr, record.weight,
+                record.sd_weight};
   for (const StandardRows& rows : record.added) {
     require(is_exact(record.regressor.model) && !rows.y.empty(), "its added rows do not fit it");
     member.gp = std::make_shared<GlobalPosterior>(dynamic_cast<const GlobalPosterior&>(*member.gp),
@@ -32,8 +33,10 @@ Member restored(const MemberRecord& record, ModelSummary summary, const LoadOpti
 }  // namespace
 
 std::shared_ptr<const Conditioned> condition(std::shared_ptr<const Regressor> trained, ModelSummary known,
-                                             int threads) {
+                                             int threads, const std::optional<Partition::Record>& cuts) {
   known.jitter = known.training.jitter;
+  if (trained->options().model == ModelKind::tree_gp)
+    return tree_posterior(std::move(trained), std::move(known), threads, cuts);
   if (trained->options().model == ModelKind::local_gp)
     return local_posterior(std::move(trained), std::move(known), threads);
   return std::make_shared<GlobalPosterior>(std::move(trained), std::move(known), threads);
@@ -54,13 +57,14 @@ const GlobalPosterior& Model::State::global(std::string_view what) const {
   const auto* const found = dynamic_cast<const GlobalPosterior*>(members[0].gp.get());
   require<OptionError>(
       found != nullptr && members.size() == 1,
-      "{} needs one posterior for all queries, which local-gp and blends lack; choose another model", what);
+      "{} needs one posterior for all queries, which local-gp, tree-gp and blends lack; choose another model",
+      what);
   return *found;
 }
 
 const GlobalPosterior& Model::State::exact(std::string_view what) const {
   require<OptionError>(is_one_exact_gp(), "{} needs an exact GP (gp or ne-gp), not {}", what,
-                       members.size() == 1 ? name_of(summary.model) : "a blend");
+                       members.size() == 1 || summary.leaves > 0 ? name_of(summary.model) : "a blend");
   return global(what);
 }
 
@@ -91,7 +95,7 @@ Prediction Model::predict(MatrixView x, int threads) const {
     for (Index i = 0; i < x.rows; ++i) {
       out.mean[i] += member.weight * p.mean[i];
       out.sd[i] += member.sd_weight * p.sd[i];
-      out.latent_sd[i] += member.weight * p.latent_sd[i];
+      out.latent_sd[i] += (member.sd_weight == 0 ? 0 : member.weight) * p.latent_sd[i];
     }
   }
   out.far = state_->far_rows(x);
@@ -109,7 +113,8 @@ ModelRecord Model::record() const {
                                                                   .threads = gp.conditioning_threads,
                                                                   .training = gp.summary.training,
                                                                   .weight = member.weight,
-                                                                  .sd_weight = member.sd_weight});
+                                                                  .sd_weight = member.sd_weight,
+                                                                  .cuts = gp.cuts()});
     if (member.scale) kept.scale = member.scale->record();
     if (const auto* const global = dynamic_cast<const GlobalPosterior*>(&gp)) {
       for (const auto& rows : global->added) kept.added.push_back(*rows);

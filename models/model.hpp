@@ -58,6 +58,7 @@ struct ModelSummary {
   double jitter = 0;     ///< added to the diagonal for the posterior, in standardised units
   double noise_sd = 0;   ///< in the target's units, at the inputs' centre
   Index neighbours = 0;  ///< of a local GP
+  Index leaves = 0;      ///< of a tree
   std::string choice;    ///< what the default model chose, in words. Of a blend, the fields above tell of the
                          ///< first member
 };
@@ -99,7 +100,7 @@ class Model {
   std::shared_ptr<const State> state_;
 };
 
-/// Standardises, trains and conditions on all the given rows.
+/// Standardises, trains and conditions on all the given rows: with `options.ranks`, on those of every rank.
 Model train(const Observations& rows, const ModelOptions& options = {});
 inline Model train(MatrixView x, std::span<const double> y, const ModelOptions& options = {}) {
   return train({x, y}, options);

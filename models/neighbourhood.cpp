@@ -19,8 +19,9 @@ double neighbour_level(const Prior& prior, Var z, Index rank) {
   constexpr Index probes = 15;
   std::vector<double> levels;
   for (Index probe = 0; probe < probes; ++probe) {
-    std::vector<double> values =
-        variogram(prior, z, block(z, (2 * probe + 1) * z.rows() / (2 * probes), 0, 1, z.cols())).read();
+    Tape tape(z.tape().parameters(), z.tape().backend(), Tape::Mode::prediction);
+    const Tensor point = z.value().row_range((2 * probe + 1) * z.rows() / (2 * probes), 1);
+    std::vector<double> values = variogram(prior, tape.constant(z.value()), tape.constant(point)).read();
     std::erase_if(
         values, [](double value) { return !(value > 1e-12); });  // repeated rows have no distance to tell of
     if (values.empty()) continue;
@@ -29,33 +30,17 @@ double neighbour_level(const Prior& prior, Var z, Index rank) {
   return levels.empty() ? 1 : median(levels);
 }
 
-void cut(MatrixView points, std::span<Index> rows, Index blocks, Index size, std::vector<Index>& out) {
-  if (blocks == 1) return void(out.insert(out.end(), rows.begin(), rows.begin() + size));
-  const auto spread = [&](Index j) {
-    double sum = 0;
-    double squares = 0;
-    for (const Index row : rows) {
-      const double offset = points(row, j) - points(rows[0], j);
-      sum += offset;
-      squares += offset * offset;
-    }
-    return squares - sum * sum / static_cast<double>(rows.size());
-  };
-  std::vector<double> spreads;
-  for (Index j = 0; j < points.cols; ++j) spreads.push_back(spread(j));
-  const Index widest = std::ranges::max_element(spreads) - spreads.begin();
-  const Index left = std::ssize(rows) * (blocks / 2) / blocks;
-  std::ranges::nth_element(rows, rows.begin() + left, {},
-                           [&](Index row) { return std::pair(points(row, widest), row); });
-  cut(points, rows.first(left), blocks / 2, size, out);
-  cut(points, rows.subspan(left), blocks - blocks / 2, size, out);
-}
-
 }  // namespace
 
 // A column's weight is 1 over how far one must go along it to reach the level of a neighbour.
 std::vector<double> kernel_metric(const Prior& prior, Var z, Index neighbours) {
   constexpr Index steps = 32;
+  constexpr Index most_rows = 250'000;
+  if (const Index step = ceil_div(z.rows(), most_rows); step > 1) {
+    std::vector<Index> sample;
+    for (Index row = 0; row < z.rows(); row += step) sample.push_back(row);
+    return kernel_metric(prior, gather(z, row_indices(z.tape().arena(), sample)), ceil_div(neighbours, step));
+  }
   const double level = neighbour_level(prior, z, neighbours);
   const std::vector<double> points = z.read();
   std::vector<double> metric;
@@ -81,14 +66,6 @@ std::vector<double> weighted_points(Var z, std::span<const double> metric) {
   std::vector<double> points = transpose(z * z.tape().constant(row_major(metric, z.cols()))).read();
   for (double& value : points) value = std::isnan(value) ? 0 : std::clamp(value, -Scaler::far, Scaler::far);
   return points;
-}
-
-std::vector<Index> compact_blocks(MatrixView points, Index blocks) {
-  std::vector<Index> rows(points.rows);
-  std::iota(rows.begin(), rows.end(), 0);
-  std::vector<Index> out;
-  cut(points, rows, blocks, points.rows / blocks, out);
-  return out;
 }
 
 struct NeighbourIndex::Tree {

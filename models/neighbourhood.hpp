@@ -14,10 +14,6 @@ std::vector<double> kernel_metric(const Prior& prior, Var z, Index neighbours);
 /// The points, weighted, row after row.
 std::vector<double> weighted_points(Var z, std::span<const double> metric);
 
-/// Cuts the points into `blocks` compact blocks of equal size, as a k-d tree does, and lists their rows block
-/// after block. Up to `blocks` − 1 rows are left over.
-std::vector<Index> compact_blocks(MatrixView points, Index blocks);
-
 class NeighbourIndex {
  public:
   NeighbourIndex(std::vector<double> points, Index columns);

@@ -3,6 +3,7 @@
 
 #include <tapegp/models/local_scale.hpp>
 #include <tapegp/models/model.hpp>
+#include <tapegp/models/partition.hpp>
 
 namespace tapegp {
 
@@ -15,6 +16,7 @@ struct RegressorRecord {
   bool warp = false;
   bool noise_head = false;
   Index neighbours = 0;
+  Index leaf_size = 1;
   Standardise standardise;
   DType dtype = DType::f64;
   std::vector<Scaler> inputs;
@@ -33,6 +35,7 @@ struct MemberRecord {
   std::optional<LocalScale::Record> scale;
   double weight = 1;
   double sd_weight = 1;
+  std::optional<Partition::Record> cuts;  ///< of a tree
 };
 
 struct ModelRecord {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include <tapegp/engine/order.hpp>
 #include <tapegp/engine/require.hpp>
@@ -15,13 +16,23 @@ Scaler without_rescaling(double centre, const Scaler& found) {
   return {centre};
 }
 
-/// The features of some random rows, column by column.
+/// The features of some random rows, column by column: the same ones, however the ranks share the rows.
 std::vector<double> sample_features(const Regressor& regressor, const Tensor& x, Index count,
-                                    Random& random) {
-  std::vector<Index> rows = random.permutation(x.rows());
+                                    const Ranks& ranks, Random& random) {
+  const std::vector<double> shares = ranks.gather(std::vector{static_cast<double>(x.rows())});
+  const auto first = static_cast<Index>(std::reduce(shares.begin(), shares.begin() + ranks.rank()));
+  std::vector<Index> rows = random.permutation(ranks.total(x.rows()));
   rows.resize(count);
+  std::vector<double> is_own;
+  for (Index& row : rows) {
+    is_own.push_back(row >= first && row < first + x.rows() ? 1 : 0);
+    row = std::clamp<Index>(row - first, 0, x.rows() - 1);
+  }
   Tape tape(regressor.parameters(), Tape::Mode::prediction);
-  return regressor.features(gather(tape.constant(x), row_indices(tape.arena(), rows))).read();
+  const Var features = regressor.features(gather(tape.constant(x), row_indices(tape.arena(), rows)));
+  std::vector<double> sample = (features * tape.constant(row_major(is_own, 1))).read();
+  ranks.sum(sample);
+  return sample;
 }
 
 std::vector<double> distinct_values(std::span<const double> y) {
@@ -42,7 +53,8 @@ Index count_values(const RegressorRecord& record) {
 Regressor::Regressor(const Observations& rows, const ModelOptions& options)
     : options_(options),
       parameters_(open_backend(options.device, options.threads), options.dtype),
-      arena_(parameters_.backend()) {
+      arena_(parameters_.backend()),
+      rows_arena_(parameters_.backend()) {
   const MatrixView x = rows.x;
   require_labelled_rows(x, rows.y, "training");
   require<OptionError>(options.inducing > 0, "inducing is {}; it must be at least 1", options.inducing);
@@ -52,23 +64,30 @@ Regressor::Regressor(const Observations& rows, const ModelOptions& options)
                        "a Regressor is of one model; `train` chooses among them");
   require<OptionError>(options.prior_weight >= 0, "the prior's weight is {}; it cannot be negative",
                        options.prior_weight);
-  if (!options.kernel) options_.kernel = options.model == ModelKind::local_gp ? smooth_and_rough() : rbf();
+  if (!options.kernel) options_.kernel = is_local(options.model) ? smooth_and_rough() : rbf();
   options_.training = {};  // its callback may refer to what the caller is about to destroy
+  if (!is_sparse(options.model)) options_.ranks = {};
+  const Ranks& ranks = options_.ranks;
+  const std::vector<double> y = ranks.gather(rows.y);
   for (Index j = 0; j < x.cols; ++j) {
-    const Scaler found = options.warp ? Scaler::robust(x, j) : Scaler::of(x, j);
+    const std::vector<double> values = ranks.gather(x.column(j));
+    const MatrixView all{values.data(), std::ssize(values), x.cols, 1,
+                         0};  // under its own number, for messages
+    const Scaler found = options.warp ? Scaler::robust(all, j) : Scaler::of(all, j);
     // Centred anyway, or large offsets would drown the differences.
     inputs_.push_back(options.standardise.inputs ? found : without_rescaling(found.centre, found));
   }
-  const Scaler found = Scaler::of(row_major(rows.y, 1));
+  const Scaler found = Scaler::of(row_major(y, 1));
   target_ = options.standardise.target ? Scaler{found.centre, found.scale > 0 ? found.scale : 1}
                                        : without_rescaling(0, found);
-  data_ = upload(arena_, standardised(rows));
-  if (options.ordinal) classes_ = distinct_values(rows.y);
+  data_ = upload(rows_arena_, standardised(rows));
+  if (options.ordinal) classes_ = distinct_values(y);
 
   Random random(options.seed, Random::Purpose::initialisation);
   add_features(random);
-  const Index sampled = std::min(x.rows, std::max<Index>(1024, 8 * std::min(x.rows, options.inducing)));
-  const std::vector<double> sample = sample_features(*this, data_.x, sampled, random);
+  const Index sampled =
+      std::min(std::ssize(y), std::max<Index>(1024, 8 * std::min(std::ssize(y), options.inducing)));
+  const std::vector<double> sample = sample_features(*this, data_.x, sampled, ranks, random);
   const MatrixView z = column_major(sample, std::ssize(sample) / sampled);
   // A fresh network's features are bunched together, and spread out within its first steps.
   for (Index j = 0; j < z.cols; ++j) spreads_.push_back((has_network() ? 3 : 1) * Scaler::of(z, j).scale);
@@ -94,12 +113,13 @@ Regressor::Regressor(const RegressorRecord& record, const LoadOptions& options)
                .inducing = record.inducing,
                .warp = record.warp,
                .noise = {.head = record.noise_head},
-               .local = {.neighbours = record.neighbours},
+               .local = {.neighbours = record.neighbours, .leaf_size = record.leaf_size},
                .standardise = record.standardise,
                .dtype = record.dtype,
                .ordinal = !record.classes.empty()},
       parameters_(open_backend(options.device, options.threads), record.dtype, count_values(record)),
       arena_(parameters_.backend()),
+      rows_arena_(parameters_.backend()),
       inputs_(record.inputs),
       target_(record.target),
       spreads_(record.spreads),
@@ -112,9 +132,10 @@ Regressor::Regressor(const RegressorRecord& record, const LoadOptions& options)
   const Index features = has_network() ? record.mlp.widths.back() : std::ssize(inputs_);
   require(!inputs_.empty() && std::ssize(spreads_) == features && target_.scale > 0,
           "the scalers do not fit the model");
-  require(is_sparse(record.model) ? record.inducing > 0
-                                  : record.model != ModelKind::automatic && record.inducing == 0 &&
-                                        !record.rows.y.empty() && record.neighbours > 0,
+  require(is_sparse(record.model)
+              ? record.inducing > 0
+              : record.model != ModelKind::automatic && record.inducing == 0 && !record.rows.y.empty() &&
+                    record.neighbours > 0 && record.leaf_size > 0,
           "the rows do not fit the model");
   parameters_.require_room({record.inducing, features});
   parameters_.require_room({record.inducing, record.inducing});
@@ -122,7 +143,7 @@ Regressor::Regressor(const RegressorRecord& record, const LoadOptions& options)
   require(record.parameters.size() == parameters_.entries().size(), "the parameters do not fit the kernel");
   for (const auto& [name, values] : record.parameters)
     write(parameters_.backend(), parameters_.part_of(parameters_.values(), parameters_.find(name)), values);
-  data_ = upload(arena_, record.rows);
+  data_ = upload(rows_arena_, record.rows);
 }
 
 void Regressor::add_features(Random& random) {
@@ -177,6 +198,7 @@ RegressorRecord Regressor::record() const {
                          options_.warp,
                          options_.noise.head,
                          options_.local.neighbours,
+                         options_.local.leaf_size,
                          options_.standardise,
                          options_.dtype,
                          inputs_,
@@ -190,8 +212,15 @@ RegressorRecord Regressor::record() const {
   return record;
 }
 
-Objective Regressor::objective(std::optional<RowIndices> blocks) const {
-  const Index count = blocks ? blocks->indices.size() : data_.x.rows();
+void Regressor::forget_rows() {
+  data_ = {};
+  rows_arena_ = Arena(parameters_.backend());
+}
+
+Objective Regressor::objective(std::optional<RowIndices> blocks, const Ranks& sharing) const {
+  const Ranks& ranks = blocks ? sharing : options_.ranks;
+  const Index own = blocks ? blocks->indices.size() : data_.x.rows();
+  const Index count = ranks.total(own);
   const auto loss = [this, count, blocks](const Batch& batch) {
     const Var misfit = inference_->loss(*prior_, rows_of(data_, blocks ? Batch{batch.tape, blocks} : batch),
                                         count, batch.jitter);
@@ -202,10 +231,11 @@ Objective Regressor::objective(std::optional<RowIndices> blocks) const {
   // Inducing points carry no noise, so their covariance always needs some jitter.
   const double jitter = is_sparse(options_.model) ? small_jitter(options_.dtype) : 0;
   return {.loss = loss,
-          .rows = count,
+          .rows = own,
           .jitter = jitter,
           .replayable = true,
-          .natural_step = inference_->natural_step(count)};
+          .natural_step = inference_->natural_step(count),
+          .ranks = ranks};
 }
 
 Var Regressor::squared_distance_from_start(Tape& tape) const {

@@ -11,13 +11,16 @@
 namespace tapegp {
 
 /// The exact and the sparse variational GP, each on MLP features ("neural-enhanced") or on the inputs
-/// themselves. `local_gp` predicts from each query's nearest rows. `automatic` chooses among these.
-enum class ModelKind : std::uint8_t { ne_gp, ne_svgp, gp, svgp, local_gp, automatic };
-constexpr std::array<std::string_view, 6> model_names{"ne-gp", "ne-svgp", "gp", "svgp", "local-gp", "auto"};
+/// themselves. `local_gp` predicts from each query's nearest rows, and `tree_gp` from the leaves of a tree,
+/// under a network. `automatic` chooses among these.
+enum class ModelKind : std::uint8_t { ne_gp, ne_svgp, gp, svgp, local_gp, tree_gp, automatic };
+constexpr std::array<std::string_view, 7> model_names{"ne-gp",    "ne-svgp", "gp",  "svgp",
+                                                      "local-gp", "tree-gp", "auto"};
 
 constexpr std::string_view name_of(ModelKind kind) { return model_names.at(static_cast<std::size_t>(kind)); }
 constexpr bool is_exact(ModelKind kind) { return kind == ModelKind::ne_gp || kind == ModelKind::gp; }
 constexpr bool is_sparse(ModelKind kind) { return kind == ModelKind::ne_svgp || kind == ModelKind::svgp; }
+constexpr bool is_local(ModelKind kind) { return kind == ModelKind::local_gp || kind == ModelKind::tree_gp; }
 constexpr bool is_neural(ModelKind kind) { return kind == ModelKind::ne_gp || kind == ModelKind::ne_svgp; }
 
 struct Standardise {
@@ -33,14 +36,16 @@ struct NoiseOptions {
 
 struct LocalOptions {
   Index neighbours = 64;  ///< that local_gp predicts from
-  /// Train on blocks of at most this many neighbouring rows; 0: do not. Unset: 256 for local_gp, and else 0.
+  /// Train on blocks of at most this many neighbouring rows; 0: do not. Unset: 256 for local_gp and tree_gp,
+  /// and else 0.
   std::optional<Index> block_size;
-  Index blocks = 32;  ///< at most
+  Index blocks = 32;      ///< at most
+  Index leaf_size = 128;  ///< of tree_gp, at most
 };
 
 struct ModelOptions {
   ModelKind model = ModelKind::automatic;
-  KernelRecipe kernel;  ///< empty: rbf(), or for local_gp and automatic, Matérn 5/2 + 1/2 with ARD
+  KernelRecipe kernel;  ///< empty: rbf(), or for local_gp, tree_gp and automatic, Matérn 5/2 + 1/2 with ARD
   Mean mean = Mean::constant;
   MlpOptions mlp;
   Index inducing = 128;  ///< at most; no more than there are distinct rows
@@ -57,8 +62,8 @@ struct ModelOptions {
   DType dtype = DType::f64;
   int threads = 0;  ///< 0: OMP_NUM_THREADS, or else every core
   std::uint64_t seed = 42;
-  bool ordinal =
-      false;  ///< whether the targets are ordered classes. For the SVGPs, of which `automatic` takes svgp
+  bool ordinal = false;  ///< whether the targets are ordered classes; for the SVGPs and `automatic`
+  Ranks ranks;           ///< each gives its own rows and the same options, and gets the same model
 };
 
 /// Rows with targets, and if it is known, each one's own noise variance, which adds to the learnt one.
@@ -86,7 +91,7 @@ struct RegressorRecord;
 class Regressor {
  public:
   /// Copies and standardises the rows, and starts the parameters from them. It does not read
-  /// `options.training`.
+  /// `options.training`. An SVGP takes this rank's rows, and any other model all of them.
   Regressor(const Observations& rows, const ModelOptions& options);
   Regressor(const RegressorRecord& record, const LoadOptions& options);
   Regressor(const Regressor&) = delete;
@@ -101,8 +106,11 @@ class Regressor {
   [[nodiscard]] const ModelOptions& options() const { return options_; }
   [[nodiscard]] RegressorRecord record() const;
   [[nodiscard]] StandardRows standardised(const Observations& observations) const;
-  /// Valid while this object lives. With `blocks`, a batch of lists of rows, the loss is the mean of theirs.
-  [[nodiscard]] Objective objective(std::optional<RowIndices> blocks = {}) const;
+  /// Valid while this object lives. With `blocks`, a batch of lists of rows, the loss is the mean of theirs,
+  /// and of the other ranks' if there are `sharing`.
+  [[nodiscard]] Objective objective(std::optional<RowIndices> blocks = {}, const Ranks& sharing = {}) const;
+  /// An SVGP needs them only to train.
+  void forget_rows();
 
   // On a tape, in standardised units.
 
@@ -130,7 +138,7 @@ class Regressor {
 
   ModelOptions options_;
   Parameters parameters_;
-  Arena arena_;
+  Arena arena_, rows_arena_;
   std::vector<Scaler> inputs_;
   Scaler target_;
   std::vector<double> spreads_;

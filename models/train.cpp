@@ -4,13 +4,14 @@
 #include <tapegp/engine/require.hpp>
 #include <tapegp/models/conditioned.hpp>
 #include <tapegp/models/neighbourhood.hpp>
+#include <tapegp/models/sample.hpp>
 
 namespace tapegp {
 namespace {
 
 /// How many blocks the rows are cut into for training; 1 if they are not.
 Index blocks_for(Index rows, const ModelOptions& options) {
-  const Index size = options.local.block_size.value_or(options.model == ModelKind::local_gp ? 256 : 0);
+  const Index size = options.local.block_size.value_or(is_local(options.model) ? 256 : 0);
   return size == 0 ? 1 : ceil_div(rows, size);
 }
 
@@ -32,27 +33,31 @@ TrainingOptions training_for(Index rows, const ModelOptions& options) {
   return training;
 }
 
-/// Some blocks of rows that lie close together under the present parameters.
-RowIndices choose_blocks(const Regressor& regressor, Index blocks, Arena& arena, Random& random) {
+/// This rank's share of some blocks of rows that lie close together under the present parameters.
+RowIndices choose_blocks(const Regressor& regressor, Index blocks, const Ranks& ranks, Arena& arena,
+                         Random& random) {
   Tape tape(regressor.parameters(), Tape::Mode::prediction);
   const Var z = regressor.training_rows(tape).z;
   const Index size = z.rows() / blocks;
-  const std::vector<double> points = weighted_points(z, kernel_metric(regressor.prior(), z, size / 4));
-  const std::vector<Index> all = compact_blocks(row_major(points, z.cols()), blocks);
+  const std::vector<double> metric = kernel_metric(regressor.prior(), z, size / 4);
+  const std::vector<Index> all = compact_blocks(column_major(z.read(), z.cols()), metric, blocks);
   std::vector<Index> order = random.permutation(blocks);
   order.resize(std::min(blocks, regressor.options().local.blocks));
   std::vector<Index> rows;
-  for (const Index block : order)
+  const auto [first, count] = ranks.share_of(std::ssize(order));
+  for (const Index block : std::span(order).subspan(first, count))
     rows.insert(rows.end(), all.begin() + block * size, all.begin() + (block + 1) * size);
-  return row_indices(arena, rows, std::ssize(order));
+  return row_indices(arena, rows, count);
 }
 
 /// The first blocks are cut before the lengthscales are known, so they are cut again after a third of the
 /// epochs.
 TrainingSummary train_on_blocks(Regressor& regressor, Index blocks, const TrainingOptions& training,
-                                std::uint64_t seed) {
+                                const ModelOptions& options) {
+  const Index used = std::min(blocks, options.local.blocks);
+  const Ranks ranks = used >= options.ranks.size() ? options.ranks : Ranks();
   Arena arena(regressor.parameters().backend());
-  Random random(seed, Random::Purpose::split);
+  Random random(options.seed, Random::Purpose::split);
   TrainingSummary summary;
   for (const int last_epoch : {training.epochs / 3, training.epochs}) {
     if (summary.stop_reason == StopReason::cancelled) break;
@@ -63,15 +68,26 @@ TrainingSummary train_on_blocks(Regressor& regressor, Index blocks, const Traini
     round.batch_size = 0;
     if (training.progress)
       round.progress = [&](const Progress& p) {
-        return training.progress({done + p.epoch, training.epochs, p.loss});
+        return training.progress({done + p.epoch, training.epochs, p.loss, p.seconds_per_epoch});
       };
-    const RowIndices rows = choose_blocks(regressor, blocks, arena, random);
-    summary = minimise(regressor.parameters(), regressor.objective(rows), round, seed);
+    const RowIndices rows = choose_blocks(regressor, blocks, ranks, arena, random);
+    summary = minimise(regressor.parameters(), regressor.objective(rows, ranks), round, options.seed);
     summary.losses.insert(summary.losses.begin(), earlier.begin(), earlier.end());
     summary.batch_size = rows.indices.rows();
-    summary.blocks = rows.indices.batch();
+    summary.blocks = used;
   }
   return summary;
+}
+
+/// What shapes a loss, beside the parameters and the training options, which `minimise` adds.
+void note_problem(Checkpoint& checkpoint, const Observations& rows, const Regressor& regressor) {
+  const ModelOptions& o = regressor.options();
+  for (const MatrixView numbers : {rows.x, row_major(rows.y, 1), row_major(rows.noise_variances, 1)})
+    checkpoint.depend_on(numbers);
+  checkpoint.depend_on(fmt::format(
+      "{} {} {} {} {} {} {} {} {} {}", name_of(o.model), regressor.prior().kernel().expression({}),
+      static_cast<int>(o.mlp.activation), o.mlp.dropout, o.prior_weight, o.standardise.inputs,
+      o.standardise.target, o.local.block_size.value_or(-1), o.local.blocks, o.ordinal));
 }
 
 }  // namespace
@@ -81,8 +97,12 @@ void require_trainable(Index rows, Index columns, const ModelOptions& options) {
   if (options.model == ModelKind::automatic) return;  // it chooses what fits
   const LocalOptions& local = options.local;
   require<OptionError>(
-      local.neighbours > 0 && local.blocks > 0 && local.block_size.value_or(0) >= 0,
-      "the counts of neighbours and blocks must be at least 1, and the block size at least 0");
+      local.neighbours > 0 && local.blocks > 0 && local.leaf_size > 0 && local.block_size.value_or(0) >= 0,
+      "the leaf size and the counts of neighbours and blocks must be at least 1, and the block size at least "
+      "0");
+  require<OptionError>(
+      options.model != ModelKind::tree_gp || (!options.noise.local_scale && !options.ordinal),
+      "tree-gp takes no local scale and no ordinal target; auto can");
   const bool sparse = is_sparse(options.model);
   const bool on_blocks = blocks_for(rows, options) > 1;
   require<OptionError>(!on_blocks || (!sparse && options.training.batch_size.value_or(0) == 0),
@@ -110,28 +130,50 @@ void require_trainable(Index rows, Index columns, const ModelOptions& options) {
                                          : "use fewer inducing points, or smaller batches or blocks");
 }
 
-Model train(const Observations& rows, const ModelOptions& options) {
-  require_labelled_rows(rows.x, rows.y, "training");
-  require_trainable(rows.x.rows, rows.x.cols, options);
-  if (options.model == ModelKind::automatic) return train_automatically(rows, options);
-
+Model::State::Member train_member(const Observations& own, const ModelOptions& options) {
+  // An SVGP needs only gradients from the other ranks. The rest hold every row.
+  const Ranks sharing = is_sparse(options.model) ? options.ranks : Ranks();
+  const std::unique_ptr<Sample> everyone =
+      sharing.size() < options.ranks.size() ? std::make_unique<Sample>(own, options.ranks) : nullptr;
+  const Observations rows = everyone ? everyone->all() : own;
   const auto regressor = std::make_shared<Regressor>(rows, options);
-  const TrainingOptions training = training_for(rows.x.rows, options);
-  const Index blocks = blocks_for(rows.x.rows, options);
-  ModelSummary summary{.device = options.device, .rows = rows.x.rows};
-  for (Index j = 0; j < rows.x.cols; ++j) summary.extents.push_back(Extent::of(rows.x, j));
+  ModelSummary summary{.device = options.device, .rows = sharing.total(rows.x.rows)};
+  for (Index j = 0; j < rows.x.cols; ++j) {
+    const Extent extent = Extent::of(rows.x, j);
+    summary.extents.push_back(
+        Extent::of(row_major(sharing.gather(std::vector{extent.lowest, extent.highest}), 1)));
+  }
+  const TrainingOptions training = training_for(summary.rows, options);
+  if (training.checkpoint) note_problem(*training.checkpoint, rows, *regressor);
+  const Index blocks = blocks_for(summary.rows, options);
   summary.training = blocks > 1
-                         ? train_on_blocks(*regressor, blocks, training, options.seed)
+                         ? train_on_blocks(*regressor, blocks, training, options)
                          : minimise(regressor->parameters(), regressor->objective(), training, options.seed);
+  if (is_sparse(options.model)) regressor->forget_rows();
 
   Model::State::Member member{condition(regressor, summary, options.threads)};
-  if (options.noise.local_scale) {
-    // An SVGP has too few parameters to lean much on any one row.
-    const Prediction p = is_sparse(options.model) ? member.gp->predict(rows.x, options.threads)
-                                                  : member.gp->leave_out_last(rows.x.rows, options.threads);
-    member.scale = std::make_shared<LocalScale>(
-        rows.x, rows.y, p.mean, p.sd, CommitteeOptions{options.device, options.threads, options.seed});
-  }
+  if (!options.noise.local_scale) return member;
+  // An SVGP has too few parameters to lean much on any one row.
+  const Prediction p = is_sparse(options.model)
+                           ? gathered(member.gp->predict(rows.x, options.threads), sharing)
+                           : member.gp->leave_out_last(rows.x.rows, options.threads);
+  member.scale = std::make_shared<LocalScale>(
+      row_major(sharing.gather(rows.x), rows.x.cols), sharing.gather(rows.y), p.mean, p.sd,
+      CommitteeOptions{options.device, options.threads, options.seed});
+  return member;
+}
+
+Model train(const Observations& rows, const ModelOptions& options) {
+  require_labelled_rows(rows.x, rows.y, "training");
+  require(rows.noise_variances.empty() || rows.noise_variances.size() == rows.y.size(),
+          "there are {} targets, but {} noise variances", rows.y.size(), rows.noise_variances.size());
+  const Ranks& ranks = options.ranks;
+  require(!ranks.any(ranks.total(rows.x.cols) != rows.x.cols * ranks.size()),
+          "the ranks' rows do not have the same columns");
+  require_trainable(is_sparse(options.model) ? rows.x.rows : ranks.total(rows.x.rows), rows.x.cols, options);
+  if (options.model == ModelKind::automatic) return train_automatically(rows, options);
+  if (options.model == ModelKind::tree_gp) return train_tree(rows, options);
+  const Model::State::Member member = train_member(rows, options);
   return Model({{member}, member.gp->summary});
 }
 

@@ -60,6 +60,43 @@ void update(Parameters& parameters, Optimiser& optimiser, const NaturalStep& nat
   if (natural_step) parameters.move_within_bounds();
 }
 
+/// One run of `minimise` in a checkpoint: four counts, the losses, and then the optimiser's snapshot or the
+/// journal of L-BFGS.
+struct Stage {
+  static Stage begin(const Parameters& parameters, const Objective& objective, const TrainingOptions& o,
+                     std::uint64_t seed) {
+    if (!o.checkpoint) return {};
+    for (const Parameters::Entry& entry : parameters.entries()) o.checkpoint->depend_on(entry.name);
+    for (const Tensor& buffer :
+         {parameters.values(), parameters.paces(), parameters.lower_bounds(), parameters.upper_bounds()})
+      o.checkpoint->depend_on(row_major(read(parameters.backend(), buffer), 1));
+    o.checkpoint->depend_on(fmt::format("{} {} {} {} {} {} {} {} {} {}", objective.rows, o.epochs, o.patience,
+                                        o.tolerance, o.batch_size.value_or(0),
+                                        name_of(o.method.value_or(Method::adam)), o.learning_rate,
+                                        o.steps_per_epoch.value_or(0), seed, size_of(parameters.dtype())));
+    const std::vector<double> all = o.checkpoint->begin(objective.ranks);
+    if (all.empty()) return {};
+    const auto count = [&](std::size_t i) {
+      return all.size() >= 4 && all[i] >= 0 && all[i] < 1e15 ? static_cast<Index>(all[i]) : -1;
+    };
+    require(std::min({count(0), count(1), count(3)}) >= 0 && count(3) <= std::ssize(all) - 4,
+            "the checkpoint is unsound; remove it");
+    const auto rest = all.begin() + 4 + count(3);
+    return {Stepper::Place{count(0), count(1), all[2]}, {all.begin() + 4, rest}, {rest, all.end()}};
+  }
+
+  static std::vector<double> packed(const Stepper::Place& place, std::span<const double> losses,
+                                    std::span<const double> rest) {
+    std::vector all{static_cast<double>(place.steps), static_cast<double>(place.batches), place.jitter,
+                    static_cast<double>(losses.size())};
+    for (const auto part : {losses, rest}) all.insert(all.end(), part.begin(), part.end());
+    return all;
+  }
+
+  std::optional<Stepper::Place> place;
+  std::vector<double> losses, rest;
+};
+
 }  // namespace
 
 std::string_view name_of(StopReason reason) {
@@ -76,6 +113,7 @@ void validate(const TrainingOptions& options) {
   require<OptionError>(options.batch_size.value_or(0) >= 0,
                        "the batch size is {}; give 1 or more, or 0 for all rows",
                        options.batch_size.value_or(0));
+  require<OptionError>(options.steps_per_epoch.value_or(1) > 0, "an epoch needs at least 1 step");
 }
 
 TrainingSummary minimise(Parameters& parameters, const Objective& objective, const TrainingOptions& options,
@@ -85,8 +123,9 @@ TrainingSummary minimise(Parameters& parameters, const Objective& objective, con
   TrainingSummary summary{.method = options.method.value_or(Method::adam)};
   const bool lbfgs = summary.method == Method::lbfgs;
   const NaturalStep natural_step = summary.method == Method::natural ? objective.natural_step : nullptr;
-  const Index batch_size = rows_per_step(objective.rows, options.batch_size.value_or(0));
-  require<OptionError>(!lbfgs || batch_size == objective.rows,
+  const Index rows = objective.ranks.total(objective.rows);
+  const Index batch_size = rows_per_step(rows, options.batch_size.value_or(0));
+  require<OptionError>(!lbfgs || batch_size == rows,
                        "L-BFGS needs every row in each step; leave the batch size unset, or make it 0");
   require<OptionError>(natural_step || summary.method != Method::natural,
                        "this objective offers no natural-gradient step");
@@ -94,21 +133,47 @@ TrainingSummary minimise(Parameters& parameters, const Objective& objective, con
   Optimiser optimiser(parameters,
                       summary.method == Method::sgd ? Optimiser::Rule::sgd : Optimiser::Rule::adam,
                       options.learning_rate);
-  Stepper stepper(parameters, objective, batch_size, seed, [&](Tape& tape) {
-    if (!lbfgs) update(parameters, optimiser, natural_step, tape);
-  });
+  Stepper stepper(parameters, objective, batch_size, lbfgs ? 1 : options.steps_per_epoch, seed,
+                  [&](Tape& tape) {
+                    if (!lbfgs) update(parameters, optimiser, natural_step, tape);
+                  });
+  Stage stage = Stage::begin(parameters, objective, options, seed);
+  if (stage.place) stepper.go_to(*stage.place);
   Schedule schedule(options);
+  const auto keep = [&](bool ended) {
+    if (!options.checkpoint) return;
+    options.checkpoint->offer(
+        [&] {
+          return Stage::packed(stepper.place(), summary.losses, lbfgs ? stage.rest : optimiser.snapshot());
+        },
+        ended);
+  };
+  const auto start = std::chrono::steady_clock::now();
   const auto go_on_after = [&](double loss) {
     summary.losses.push_back(loss);
     schedule.observe(summary.losses);
     if (schedule.stalled())
       summary.stop_reason = loss > summary.losses[0] ? StopReason::got_worse : StopReason::no_improvement;
-    if (options.progress && !options.progress({summary.epochs(), options.epochs, loss}))
-      summary.stop_reason = StopReason::cancelled;
+    if (const Index fresh = summary.epochs() - std::ssize(stage.losses); fresh > 0) {
+      keep(false);
+      const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+      const Progress progress{summary.epochs(), options.epochs, loss,
+                              taken.count() / static_cast<double>(fresh)};
+      if (objective.ranks.any(options.progress && !options.progress(progress)))
+        summary.stop_reason = StopReason::cancelled;
+    }
     return summary.epochs() < options.epochs && summary.stop_reason == StopReason::epoch_limit;
   };
 
-  for (bool go_on = options.epochs > 0 && !lbfgs; go_on;) {
+  bool go_on = options.epochs > 0;
+  if (go_on && lbfgs) {
+    if (const auto reason = run_lbfgs(parameters, stepper, options.tolerance, stage.rest, go_on_after))
+      summary.stop_reason = *reason;
+  } else if (stage.place) {
+    optimiser.restore(stage.rest);
+    for (const double loss : stage.losses) go_on = go_on_after(loss);
+  }
+  while (go_on && !lbfgs) {
     optimiser.set_learning_rate(schedule.learning_rate(summary.epochs()));
     optimiser.save();
     Stepper::Outcome outcome = stepper.epoch();
@@ -116,10 +181,7 @@ TrainingSummary minimise(Parameters& parameters, const Objective& objective, con
       stepper.recover(outcome, [&] { optimiser.restore(); });
     go_on = go_on_after(outcome.loss);
   }
-  if (options.epochs > 0 && lbfgs) {
-    if (const auto reason = run_lbfgs(parameters, stepper, options.tolerance, go_on_after))
-      summary.stop_reason = *reason;
-  }
+  if (summary.epochs() > std::ssize(stage.losses)) keep(true);
   stepper.report(summary);
   return summary;
 }

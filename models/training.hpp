@@ -7,6 +7,7 @@
 
 #include <tapegp/autodiff/ops.hpp>
 #include <tapegp/autodiff/optimiser.hpp>
+#include <tapegp/models/checkpoint.hpp>
 
 namespace tapegp {
 
@@ -33,12 +34,17 @@ struct Objective {
   /// may record it once and replay it.
   bool replayable = false;
   NaturalStep natural_step;  ///< optional
+  Ranks ranks;  ///< whose losses are averaged, each weighing as its rows do. They share each batch
 };
 
 struct Progress {
   int epoch;  ///< how many are done
   int epochs;
   double loss;
+  double seconds_per_epoch = 0;
+
+  /// At most, as it may stop early. A fit can have several such stages.
+  [[nodiscard]] double seconds_left() const { return seconds_per_epoch * (epochs - epoch); }
 };
 
 /// `natural` is Adam, with the objective's natural-gradient step for the parameters that it covers. For
@@ -59,6 +65,8 @@ struct TrainingOptions {
   std::optional<Method> method;  ///< unset, each model chooses, and `minimise` takes Adam
   double learning_rate = 0.01;
   std::function<bool(const Progress&)> progress;  ///< called after each epoch; return false to stop
+  std::optional<Index> steps_per_epoch;           ///< unset, an epoch is one pass over the rows
+  std::shared_ptr<Checkpoint> checkpoint;         ///< optional
 };
 
 /// `got_worse` is no improvement, with the last loss above the first: the learning rate is probably too high.

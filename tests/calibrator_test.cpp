@@ -123,6 +123,46 @@ TEST_SUITE("calibrators") {
     }
   }
 
+  TEST_CASE("online calibration stays bounded on exact predictions, and is unbounded on too few scores") {
+    for (const Online method : {Online::aci, Online::pid}) {
+      for (const double level : {0.0, 5.0}) {
+        const Numbers exact(500, level);
+        CHECK(measure(exact,
+                      OnlineConformal(exact, {exact}, {method, 0.1, Score::absolute}).run(exact, {exact}),
+                      0.1)
+                  .width < 1e-12);
+      }
+      const Intervals early = OnlineConformal(counted_to(2), {Numbers(2)}, {method, 0.1, Score::absolute})
+                                  .run(Numbers(1), {Numbers(1)});
+      CHECK((std::isinf(early.upper[0]) && early.warning.find("need 9") != std::string::npos));
+      CHECK_FAILS(OptionError, "window is too short",
+                  OnlineConformal({{.method = method, .window = 3}, counted_to(19)}));
+    }
+  }
+
+  TEST_CASE("CV+ scales each score by its own fold's sd") {
+    const CrossConformal cross(
+        Numbers{1, 4, -3, 8},
+        {.mean = Numbers(4), .sd = Numbers{1, 2, 1, 2}, .groups = {std::vector<Index>{0, 0, 1, 1}}});
+    const Numbers values{10, 20, 1, 3};
+    const auto one = [&](std::size_t i) { return std::span(values).subspan(i, 1); };
+    const Intervals found =
+        cross.intervals(std::vector<Predicted>{{one(0), one(2)}, {one(1), one(3)}}, {.alpha = 0.4});
+    CHECK(error(Numbers{found.lower[0], found.upper[0]}, Numbers{8, 29}) <
+          1e-12);  // of 8, 8, 9, 11 and of 11, 12, 29, 32
+  }
+
+  TEST_CASE("a learnt shift with no overlap is unbounded, however many rows calibrate") {
+    const Numbers old_rows = normals(100'000), new_rows{8};
+    Numbers far = normals(500, 2);
+    for (double& x : far) x += 8;
+    const DensityRatio ratio(row_major(old_rows, 1).row_range(0, 500), row_major(far, 1), {device()});
+    const ScorePools pools(old_rows, {.weights = ratio.weights(row_major(old_rows, 1))});
+    std::string warning;
+    CHECK(
+        std::isinf(pools.quantiles(0.1, 1, {.weights = ratio.weights(row_major(new_rows, 1))}, warning)[0]));
+  }
+
   TEST_CASE("a controller resumes where it was saved") {
     const Numbers y = normals(200), zeros(200);
     const auto fresh = [&] {
@@ -179,7 +219,7 @@ TEST_SUITE("calibrators") {
         "crepes online");
     same_ends(OnlineConformal(y, old_rows, {Online::aci, 0.1, Score::absolute, 0.011}).run(new_y, new_rows),
               "MAPIE aci");
-    same(log_martingale(peer.at("crepes p-values"), {0.01}), "crepes martingale");
+    same(log_martingale(peer.at("crepes p-values"), {0.01}, {-1, -0.5, 0, 0.5, 1}), "crepes martingale");
   }
 
   TEST_CASE("diagnostics") {
@@ -262,6 +302,7 @@ TEST_SUITE("calibrators") {
       const CalibratedPrediction p = model.predict(test.x(), request);
       CHECK_NEAR(measure(test.y, p, 0.2).coverage, 0.82, 0.15);
       CHECK_NEAR(measure(test.y, {p.quantiles[0], p.quantiles[1]}, 0.2).coverage, 0.4, 0.2);
+      CHECK(measure(test.y, p, 0.2).unbounded < 0.1);
       for (Index i = 0; i < 300; ++i) {
         if (std::isinf(p.lower[i])) continue;
         CHECK(p.exceedances[0][i] > 0.9);

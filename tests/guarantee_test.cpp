@@ -195,8 +195,9 @@ TEST_SUITE("guarantees") {
                    (0.9 + 0.02 * static_cast<double>(delay)) / (0.02 * steps));
         OnlineConformal pid(start, first, {Online::pid, 0.1, Score::absolute});
         const IntervalMetrics m = measure(y, pid.run(y, {zeros}, delay), 0.1);
-        CHECK_NEAR(m.coverage, 0.9, pattern == 2 ? 1.571 / std::log(steps) : 0.01);
-        CHECK((pattern == 2 || m.unbounded < 0.01));
+        CHECK_NEAR(m.coverage, 0.9,
+                   pattern == 2 ? 0.06 : 0.01);  // it lags behind errors that keep multiplying
+        CHECK(m.unbounded < 0.01);
       }
     }
   }
@@ -246,7 +247,7 @@ TEST_SUITE("guarantees") {
     CHECK(change < 3100);
   }
 
-  TEST_CASE("ordinal sets are runs of classes, and cover even with wrong probabilities") {
+  TEST_CASE("ordinal sets cover even with wrong probabilities") {
     Random random(9);
     const Numbers classes{1, 2, 3, 5, 8};
     const auto rows = [&](Index count) {
@@ -263,9 +264,14 @@ TEST_SUITE("guarantees") {
       const Dataset held = rows(49), test = rows(50);
       const Intervals sets = OrdinalConformal(held.y, classes, held.x()).sets(test.x(), 0.1);
       coverage.add(covered(test.y, sets));
-      REQUIRE(std::ranges::binary_search(classes, sets.lower[0]));
     }
     CHECK_MEAN(coverage, 0.9);
+    // The likely class beyond a gap is left out, or else the gap is filled.
+    const Numbers two_peaks{0.5, 0.3, 0.01, 0.19, 0};
+    const auto last_class = [&](double least) {
+      return OrdinalConformal({classes, Numbers(9, -least)}).sets(row_major(two_peaks, 5), 0.1).upper[0];
+    };
+    CHECK((last_class(0.1) == 2 && last_class(0.01) == 5));
   }
 
   TEST_CASE("measured coverage falls within the range of chance 9 times in 10") {

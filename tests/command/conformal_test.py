@@ -112,7 +112,29 @@ class Conformal(Command):
         self.assertNotIn("<y>", report.read_text())
         alone = self.file(as_csv(text_rows(row[2:] for row in rows), "y"))
         self.assertEqual(self.table("forecast", alone, *FAST)[-1]["row"], "301")
+        self.refuses(
+            1,
+            "oldest first",
+            "forecast",
+            self.file(as_csv(text_rows((20200000 - t, t % 7) for t in range(200)), "date,y")),
+        )
         self.refuses(1, "oldest first", "forecast", self.file(as_csv(text_rows(rows[::-1]), "day,month,y")))
+
+    def test_rounded_rows_that_repeat_raise_no_false_alarm(self):
+        usual, new = (
+            self.file(
+                as_csv(
+                    [
+                        [f"{float(cell) / scale:.0f}" for cell, scale in zip(row, (0.3, 0.3, 20), strict=True)]
+                        for row in make_rows(600, seed)
+                    ]
+                ),
+                name,
+            )
+            for seed, name in ((1, "usual.csv"), (2, "new.csv"))
+        )
+        self.table("anomalies", usual, new, "--unusual", "inputs")
+        self.assertIn("no lasting change", self.said)
 
     def test_anomalies(self):
         usual, rows, report = (

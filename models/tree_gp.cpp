@@ -1,0 +1,111 @@
+// Models for millions of rows: a network carries the long-range trend, and a tree of exact GPs what is left.
+#include <algorithm>
+#include <numeric>
+
+#include <tapegp/engine/require.hpp>
+#include <tapegp/models/conditioned.hpp>
+#include <tapegp/models/sample.hpp>
+
+namespace tapegp {
+namespace {
+
+using Member = Model::State::Member;
+
+Member train_trend(const Observations& rows, const ModelOptions& given) {
+  const auto millions = static_cast<double>(given.ranks.total(rows.x.rows)) / 1e6;
+  ModelOptions options = network_options(given, millions < 0.01 ? 48 : 128);
+  const Index batch = millions < 0.1 ? 256 : 1024;
+  options.training.epochs = given.training.epochs;
+  options.training.batch_size = batch;
+  // More rows need fewer passes over them.
+  options.training.steps_per_epoch = given.training.steps_per_epoch.value_or(
+      ceil_div(std::llround(60'000 * std::pow(millions, 0.7)), batch));
+  return train(rows, options).state().members[0];
+}
+
+/// The mean size of the errors of the trend, with that share of the leaves' correction.
+double error_with(double share, std::span<const double> errors, std::span<const double> corrections) {
+  return std::transform_reduce(
+      errors.begin(), errors.end(), corrections.begin(), 0.0, std::plus(),
+      [share](double error, double correction) { return std::abs(error - share * correction); });
+}
+
+}  // namespace
+
+ModelOptions network_options(const ModelOptions& given, Index width) {
+  ModelOptions options{.model = ModelKind::ne_svgp,
+                       .mean = Mean::linear,
+                       .inducing = 4,
+                       .warp = true,
+                       .device = given.device,
+                       .dtype = DType::f32,
+                       .threads = given.threads,
+                       .seed = given.seed,
+                       .ranks = given.ranks};
+  options.mlp = {{width, width, width, 8}, Activation::silu, 0};
+  options.training = {
+      .patience = 0, .progress = given.training.progress, .checkpoint = given.training.checkpoint};
+  return options;
+}
+
+Model train_tree(const Observations& rows, const ModelOptions& given) {
+  Member trend = train_trend(rows, given);
+  trend.sd_weight = 0;
+  const std::vector<double> left = residuals(rows.y, trend.predict(rows.x, given.threads).mean);
+  ModelOptions options = given;
+  options.training.epochs = trend.gp->summary.training.stop_reason == StopReason::cancelled
+                                ? 0
+                                : ceil_div(given.training.epochs, 5);
+  options.training.steps_per_epoch.reset();
+  const Member leaves = train_member({rows.x, left, rows.noise_variances, rows.names}, options);
+  Model::State state{{leaves, trend}, leaves.gp->summary};
+  if (options.training.epochs == 0) state.summary.training = trend.gp->summary.training;
+  return Model(state);
+}
+
+Model train_automatically_at_scale(const Observations& rows, const ModelOptions& given) {
+  const Ranks& ranks = given.ranks;
+  const Sample shuffled(rows, Random(given.seed, Random::Purpose::initialisation).permutation(rows.x.rows));
+  const Index held = std::min<Index>(rows.x.rows / 16, 25'000 / ranks.size());
+  ModelOptions options{.model = ModelKind::tree_gp,
+                       .kernel = given.kernel,
+                       .prior_weight = 0.02,
+                       .parameters = given.parameters,
+                       .device = given.device,
+                       .dtype = given.dtype,
+                       .threads = given.threads,
+                       .seed = given.seed,
+                       .ranks = ranks};
+  options.training = {.epochs = given.training.epochs,
+                      .progress = given.training.progress,
+                      .checkpoint = given.training.checkpoint};
+  Model::State state = train(shuffled.first(rows.x.rows - held), options).state();
+
+  const Observations own = shuffled.last(held);
+  const auto predicted = [&](const Member& member) {
+    return gathered(member.predict(own.x, given.threads), ranks);
+  };
+  const Sample check(own, ranks);
+  const Prediction leaves = predicted(state.members[0]);
+  const Prediction trend = predicted(state.members[1]);
+  const std::vector<double> errors = residuals(check.all().y, trend.mean);
+  // Leaves hold every row and slow prediction down, which a gain so small does not repay.
+  const bool leaves_help = error_with(1, errors, leaves.mean) < 0.99 * error_with(0, errors, leaves.mean);
+  if (!leaves_help) {
+    state.members = {{state.members[1].gp}};
+    state.summary = state.members[0].gp->summary;
+  }
+  const Prediction& p = leaves_help ? leaves : trend;
+  auto scale = std::make_shared<LocalScale>(check.all().x, leaves_help ? errors : check.all().y, p.mean, p.sd,
+                                            CommitteeOptions{given.device, given.threads, given.seed});
+  if (scale->varies()) state.members[0].scale = std::move(scale);
+  state.summary.rows = ranks.total(rows.x.rows);
+  state.summary.choice =
+      fmt::format("{}{}",
+                  leaves_help ? "a tree of GPs under a network"
+                              : "an SVGP on a network, which a tree of GPs did not improve,",
+                  state.members[0].scale ? " with a local scale" : " with no local scale");
+  return Model(state);
+}
+
+}  // namespace tapegp
