@@ -1,6 +1,7 @@
 """generated.py ROWS SEED OUT.csv: GENERATED rows of 8 inputs, with a trend, ever finer ripples, and uneven noise."""
 
 import sys
+from pathlib import Path
 
 import numpy as np
 
@@ -17,8 +18,8 @@ def generate(rows: int, seed: int) -> np.ndarray:
     return np.column_stack([x.T, y + (0.05 + 0.15 * x[7]) * draw.normal(size=rows)]).round(5)
 
 
-def write(path: str, rows: int, seed: int) -> None:
-    with open(path, "w") as file:  # noqa: PTH123
+def write(path: Path, rows: int, seed: int) -> None:
+    with path.open("w") as file:
         file.write("x1,x2,x3,x4,x5,x6,x7,x8,y\n")
         for first in range(0, rows, 100_000):
             block = generate(min(100_000, rows - first), seed * 10_000_000_000 + first)
@@ -26,4 +27,4 @@ def write(path: str, rows: int, seed: int) -> None:
 
 
 if __name__ == "__main__":
-    write(sys.argv[3], int(sys.argv[1]), int(sys.argv[2]))
+    write(Path(sys.argv[3]), int(sys.argv[1]), int(sys.argv[2]))

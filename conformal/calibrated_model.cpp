@@ -172,7 +172,7 @@ CalibratedModel fit(Split split, const ModelOptions& options, const CalibrationO
   require_possible(split, options, calibration);
   const Ranks& ranks = options.ranks;
   const bool automatic = options.model == ModelKind::automatic && !options.ordinal;
-  const bool few = ranks.total(split.train.rows() + split.calibration.rows()) <= most_rows_without_a_tree;
+  const bool few = ranks.total(split.train.rows() + split.calibration.rows()) <= most_rows_for_neighbours;
   if (!ranks.alone() &&
       (calibration.method.value_or(Conformal::split) != Conformal::split || (automatic && few))) {
     ModelOptions alone = options;  // these need every row in one place
@@ -191,7 +191,7 @@ CalibratedModel fit(Split split, const ModelOptions& options, const CalibrationO
       (thrifty && calibration.score == Score::normalized && model.state().is_one_exact_gp()))
     return {model, FullConformal(model, std::move(split.calibration), options.threads)};
   const bool by_regions =
-      calibration.regions.value_or(thrifty && ranks.total(split.train.rows()) > most_rows_without_a_tree);
+      calibration.regions.value_or(thrifty && ranks.total(split.train.rows()) > most_rows_for_neighbours);
   return {model, calibrate(model, std::move(split), options, calibration, by_regions)};
 }
 

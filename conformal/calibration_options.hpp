@@ -24,8 +24,8 @@ struct CalibrationOptions {
   Index folds = 10;    ///< of CV+
   double alpha = 0.1;  ///< that the quantile score's heads are trained for; any other is valid, but wider
   Index bins = 0;      ///< for coverage within each of this many bins of the prediction
-  /// Whether to cover each region of the inputs by itself. Unset: where the default model has rows enough for
-  /// a tree.
+  /// Whether to cover each region of the inputs by itself. Unset: for the default model, above 250,000
+  /// training rows.
   std::optional<bool> regions;
   MatrixView shifted;  ///< inputs like those of the queries to come, if those differ from the training rows'
 };

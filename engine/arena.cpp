@@ -2,6 +2,7 @@
 
 #include <tapegp/engine/arena.hpp>
 #include <tapegp/engine/require.hpp>
+#include <tapegp/engine/vectors.hpp>
 
 namespace tapegp {
 namespace {
@@ -79,6 +80,7 @@ void require_memory(Backend& backend, double bytes, std::string_view purpose, st
 }
 
 void write(Backend& backend, const Tensor& tensor, std::span<const double> values) {
+  if (tensor.dtype() == DType::f64) return upload_all(backend, tensor, values);
   with_number(tensor.dtype(), [&]<class T>(T) {
     upload_all<T>(backend, tensor, std::vector<T>(values.begin(), values.end()));
   });
@@ -100,9 +102,13 @@ std::vector<double> read(Backend& backend, const Tensor& tensor) {
     backend.map(dense, Formula::copy, {tensor});
   }
   with_number(tensor.dtype(), [&]<class T>(T) {
-    std::vector<T> stored(tensor.size());
+    std::vector<T> stored = filled<T>(tensor.size());
     backend.download(stored.data(), dense.data(), dense.bytes());
-    values.assign(stored.begin(), stored.end());
+    if constexpr (std::is_same_v<T, double>) {
+      values = std::move(stored);
+    } else {
+      values.assign(stored.begin(), stored.end());
+    }
   });
   return values;
 }

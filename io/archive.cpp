@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
 
 #include <tapegp/io/archive.hpp>
@@ -68,7 +69,9 @@ Container read_container(const std::string& path) {
           "{} has format version {}, but this tapegp reads up to version {}; upgrade tapegp", path,
           prefix.version, format_version);
   std::string header;
-  std::vector<double> numbers;
+  std::error_code not_a_file;
+  const std::uintmax_t bytes = std::filesystem::file_size(path, not_a_file);
+  std::vector<double> numbers = reserved(not_a_file ? 0 : static_cast<Index>(bytes / sizeof(double)));
   require(read_into(header, file, prefix.header_bytes) && read_into(numbers, file, prefix.numbers),
           "{} is truncated; copy it again, or fit the model again", path);
   require(prefix.version > 0 && file.peek() == EOF && checksum(header, numbers) == prefix.checksum,

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include <tapegp/engine/require.hpp>
+#include <tapegp/engine/vectors.hpp>
 
 namespace tapegp {
 
@@ -84,8 +85,7 @@ class Archive {
     exchange(node.at(1), count);
     require(count <= unread_ && offset <= numbers.size() - count, "an array lies outside it");
     unread_ -= count;
-    const auto part = std::span(numbers).subspan(offset, count);
-    values.assign(part.begin(), part.end());
+    values = copied<double>(std::span(numbers).subspan(offset, count));
   }
 
   template <class Value>

@@ -192,6 +192,23 @@ std::optional<Blend> best_blend(const Gp& gp, Index held, const ModelOptions& gi
   return best;
 }
 
+/// A tree under a network, if it beats the GP and its blend on the held-out rows. Either can win by far.
+std::optional<Model> better_tree(const Gp& gp, const std::optional<Blend>& blend, Index held,
+                                 const ModelOptions& options) {
+  constexpr Index fewest_rows = 50'000;
+  if (gp.rows.size() < fewest_rows) return {};
+  const Model tree = train_automatically_at_scale(gp.rows.first(gp.rows.size() - held), options);
+  const auto total_size = [&](const Numbers& errors) {
+    return std::transform_reduce(errors.end() - held, errors.end(), 0.0, std::plus(),
+                                 [](double error) { return std::abs(error); });
+  };
+  const Observations check = gp.rows.last(held);
+  const double to_beat = (blend ? blend->error : 1) * total_size(gp.errors());
+  return total_size(residuals(check.y, tree.predict(check.x, options.threads).mean)) < to_beat
+             ? std::optional(tree)
+             : std::nullopt;
+}
+
 /// Adds a local scale if one helps. In a blend each sd counts as its mean does, once it is on the scale of
 /// the errors on the held-out rows, which are the last.
 void finish(Member& member, const Observations& rows, Prediction p, Index held, const ModelOptions& options) {
@@ -219,6 +236,21 @@ std::string describe(std::span<const Member> members) {
   return text;
 }
 
+Model::State blended(Gp& gp, const std::optional<Blend>& blend, Index held, bool cancelled,
+                     const ModelOptions& options) {
+  Model::State state;
+  gp.member.weight = blend ? 1 - blend->network.weight : 1;
+  if (gp.member.weight > 0)
+    finish(state.members.emplace_back(gp.member), gp.judged(), cancelled ? Prediction() : gp.left_out, held,
+           options);
+  if (blend)
+    finish(state.members.emplace_back(blend->network), gp.judged(),
+           blend->network.predict(gp.judged().x, options.threads), held, options);
+  state.summary = state.members[0].gp->summary;
+  state.summary.choice = describe(state.members);
+  return state;
+}
+
 Model train_constant(const Observations& rows, ModelOptions options) {
   options.model = ModelKind::gp;
   options.kernel =
@@ -238,7 +270,7 @@ Model train_automatically(const Observations& rows, const ModelOptions& given) {
     if (!given.kernel) options.kernel = matern52({.ard = true});
     return train(rows, options);
   }
-  if (given.ranks.total(rows.x.rows) > most_rows_without_a_tree)
+  if (given.ranks.total(rows.x.rows) > most_rows_for_neighbours)
     return train_automatically_at_scale(rows, given);
   options.ranks = {};  // so few rows are not worth sharing out
   if (!given.ranks.alone()) return train_automatically(Sample(rows, given.ranks).all(), options);
@@ -254,17 +286,9 @@ Model train_automatically(const Observations& rows, const ModelOptions& given) {
   if (!blend && !cancelled && !given.kernel && given.parameters.empty() && !finds_signal(gp, options))
     return train_constant(gp.rows.all(), options);
 
-  Model::State state;
-  gp.member.weight = blend ? 1 - blend->network.weight : 1;
-  if (gp.member.weight > 0)
-    finish(state.members.emplace_back(gp.member), gp.judged(), cancelled ? Prediction() : gp.left_out, held,
-           options);
-  if (blend)
-    finish(state.members.emplace_back(blend->network), gp.judged(),
-           blend->network.predict(gp.judged().x, options.threads), held, options);
-  state.summary = state.members[0].gp->summary;
+  const std::optional<Model> tree = cancelled ? std::nullopt : better_tree(gp, blend, held, options);
+  Model::State state = tree ? tree->state() : blended(gp, blend, held, cancelled, options);
   state.summary.rows = gp.rows.size();
-  state.summary.choice = describe(state.members);
   if (gp.rows.size() < rows.x.rows)
     state.summary.choice += fmt::format(", leaving out gross outliers ({})", rows.x.rows - gp.rows.size());
   if (cancelled) state.summary.training.stop_reason = StopReason::cancelled;

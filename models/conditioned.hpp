@@ -128,7 +128,7 @@ Model train_tree(const Observations& rows, const ModelOptions& given);
 
 // The default model.
 
-constexpr Index most_rows_without_a_tree = 250'000;
+constexpr Index most_rows_for_neighbours = 250'000;  ///< beyond which the search for them is too slow
 Model train_automatically(const Observations& rows, const ModelOptions& given);
 Model train_automatically_at_scale(const Observations& rows, const ModelOptions& given);
 /// Of the network that it blends in, or takes as a trend.

@@ -37,8 +37,9 @@ SoftLeaves::SoftLeaves(Partition partition, MatrixView points, Index most, int t
         std::vector<double> values;
         for (Index place = first * points.cols; place < (first + count) * points.cols; ++place) {
           values.clear();
-          for (const Index row : rows_of(place / points.cols))
-            values.push_back(points(row, place % points.cols));
+          const std::span rows = rows_of(place / points.cols);
+          for (std::size_t i = 0; i < rows.size(); i += rows.size() / 16 + 1)
+            values.push_back(points(rows[i], place % points.cols));
           centres_[place] = median(values);
         }
       });

@@ -35,7 +35,7 @@ class SoftLeaves {
   Partition partition_;
   Index most_;
   std::vector<Index> rows_, starts_;
-  std::vector<double> centres_;  ///< each leaf's medians, leaf after leaf
+  std::vector<double> centres_;  ///< the medians of some of each leaf's rows, leaf after leaf
   std::vector<Span> overlaps_;   ///< where both sides of a node reach, along its column
 };
 

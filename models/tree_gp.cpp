@@ -23,6 +23,22 @@ Member train_trend(const Observations& rows, const ModelOptions& given) {
   return train(rows, options).state().members[0];
 }
 
+/// What a trend leaves is of short range. From the usual long lengths, training could take it all for noise.
+KernelRecipe short_range_kernel(MatrixView x, std::span<const double> left, const Ranks& ranks) {
+  const auto spread = [&](MatrixView column) {
+    const double found = Scaler::of(row_major(ranks.gather(column), 1)).scale;
+    return found > 0 ? found : 1;
+  };
+  const auto columns = static_cast<double>(x.cols);
+  const double across_a_block =
+      std::sqrt(columns) *
+      std::pow(std::min(1.0, 256 / static_cast<double>(ranks.total(x.rows))), 1 / columns);
+  KernelOptions start{.variance = {std::clamp(std::pow(spread(row_major(left, 1)), 2) / 2, 1e-290, 1e290)},
+                      .ard = true};
+  for (Index j = 0; j < x.cols; ++j) start.lengthscale.push_back(across_a_block * spread(x.column(j)));
+  return matern52(start) + matern12(start);
+}
+
 /// The mean size of the errors of the trend, with that share of the leaves' correction.
 double error_with(double share, std::span<const double> errors, std::span<const double> corrections) {
   return std::transform_reduce(
@@ -55,7 +71,8 @@ Model train_tree(const Observations& rows, const ModelOptions& given) {
   ModelOptions options = given;
   options.training.epochs = trend.gp->summary.training.stop_reason == StopReason::cancelled
                                 ? 0
-                                : ceil_div(given.training.epochs, 5);
+                                : 3 * std::min(given.training.epochs, 25);
+  if (!given.kernel) options.kernel = short_range_kernel(rows.x, left, given.ranks);
   options.training.steps_per_epoch.reset();
   const Member leaves = train_member({rows.x, left, rows.noise_variances, rows.names}, options);
   Model::State state{{leaves, trend}, leaves.gp->summary};
@@ -67,15 +84,11 @@ Model train_automatically_at_scale(const Observations& rows, const ModelOptions&
   const Ranks& ranks = given.ranks;
   const Sample shuffled(rows, Random(given.seed, Random::Purpose::initialisation).permutation(rows.x.rows));
   const Index held = std::min<Index>(rows.x.rows / 16, 25'000 / ranks.size());
-  ModelOptions options{.model = ModelKind::tree_gp,
-                       .kernel = given.kernel,
-                       .prior_weight = 0.02,
-                       .parameters = given.parameters,
-                       .device = given.device,
-                       .dtype = given.dtype,
-                       .threads = given.threads,
-                       .seed = given.seed,
-                       .ranks = ranks};
+  ModelOptions options = given;
+  options.model = ModelKind::tree_gp;
+  options.prior_weight = 0.02;
+  options.noise.local_scale = false;
+  options.local = {};
   options.training = {.epochs = given.training.epochs,
                       .progress = given.training.progress,
                       .checkpoint = given.training.checkpoint};

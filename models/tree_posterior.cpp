@@ -40,7 +40,7 @@ class TreePosterior final : public Conditioned {
     if (!cuts) metric = kernel_metric(regressor->prior(), z, leaf_size_ / 4);
     const std::vector<double> values = z.read();
     const MatrixView points = column_major(values, z.cols());
-    require_finite(points, "features");
+    require_finite(values, "features");
     return {cuts ? Partition(*cuts, z.cols()) : Partition::of(points, metric, leaf_size_), points, leaf_size_,
             conditioning_threads};
   }

@@ -23,8 +23,8 @@ if [[ $2 == installed ]]; then
   "$work/moved/bin/tapegp" info
   readelf -d "$work/moved/bin/tapegp" | grep -E 'PATH.*openblas-openmp'
   [[ $(ls "$work/moved/include") == tapegp ]]
-  # Standard headers have no dot or slash in their names.
-  if grep -rE '#include' "$work/moved/include" | grep -vE '#include <(tapegp/.*|[a-z_]+)>'; then exit 1; fi
+  # Standard headers have no dot or slash in their names. Only a program that wants MPI includes mpi.hpp.
+  if grep -rE --exclude=mpi.hpp '#include' "$work/moved/include" | grep -vE '#include <(tapegp/.*|[a-z_]+)>'; then exit 1; fi
   if grep -rF -e "$source_folder" -e "$work/first" "$work/moved"/lib*/cmake; then exit 1; fi
   outside -DCMAKE_PREFIX_PATH="$work/moved"
 else

@@ -140,7 +140,7 @@ class Fit(Command):
         self.assertIn(f"predicted {name}", page.text)
         self.assertIn("All 40 test rows", page.text)
         self.call("study", self.file(as_csv(ROWS)), "--model=gp,svgp", "--seeds=1,2", "--epochs=2", "--report", report)
-        self.assertEqual(Page(report).tags.count("svg"), 10)
+        self.assertEqual(Page(report).tags.count("svg"), 14)
 
     def test_saved_samples_predict_as_when_they_were_made(self):
         expected = json.loads((SAMPLES / "predictions.json").read_text())
