@@ -6,12 +6,13 @@ import json
 import os
 import subprocess
 import sys
-import time
+
 from pathlib import Path
 
 import generated
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 BENCH = Path(__file__).resolve().parent
 TAPEGP = BENCH.parent / "build/tapegp"
@@ -29,14 +30,21 @@ def table(rows: int, seed: int = 1) -> Path:
 
 def timed(*command: object, **environment: str) -> tuple[float, float, str]:
     """Seconds, peak GB, and what it printed."""
-    start = time.perf_counter()
-    with subprocess.Popen(map(str, command), stdout=subprocess.PIPE, text=True, env=os.environ | environment) as job:
-        output = job.stdout.read()
-        seconds = time.perf_counter() - start
-        _, status, usage = os.wait4(job.pid, 0)
-    if status != 0:
-        sys.exit(f"{command} failed.")
-    return seconds, usage.ru_maxrss / 1e6, output
+    usage = FOLDER / "usage"
+    measured = map(str, ["time", "-f", "%e %M", "-o", usage, *command])
+    output = subprocess.run(list(measured), stdout=subprocess.PIPE, text=True, env=os.environ | environment, check=True)
+    seconds, kilobytes = map(float, usage.read_text().split())
+    return seconds, kilobytes * 1024 / 1e9, output.stdout
+
+
+def chance_of_regions(model: Path, hits: pd.Series, counts: pd.Series) -> float:
+    """The p-value of the regions' coverages together, given each one's calibration and test rows."""
+    with model.open("rb") as file:
+        header = json.loads(file.read(int.from_bytes(file.read(32)[16:24], "little")))
+    rows = np.bincount(header["split_conformal"]["groups"])
+    rank = np.ceil((rows + 1) * 9 / 10)
+    scores = stats.norm.ppf(stats.betabinom.cdf(hits, counts, rank, rows + 1 - rank))
+    return stats.chi2.sf((scores**2).sum(), len(scores))
 
 
 def ours(rows: int, queries: int, *options: object) -> dict[str, float]:
@@ -45,13 +53,15 @@ def ours(rows: int, queries: int, *options: object) -> dict[str, float]:
     predicting, _, output = timed(TAPEGP, "predict", model, test, "--keep", "y")
     p = pd.read_csv(io.StringIO(output))
     covered = p.y.between(p.lower, p.upper)
-    by_region = covered.groupby(p.get("region", 0 * p.y)).mean()
+    regions = covered.groupby(p.get("region", 0 * p.y))
+    by_region = regions.mean()
     return {
         "seconds": seconds,
         "peak": peak,
         "rate": queries / predicting,
         "coverage": covered.mean(),
         "regions": len(by_region),
+        "chance": chance_of_regions(model, regions.sum(), regions.size()) if "region" in p else 1,
         "least": by_region.min(),
         "most": by_region.max(),
         "width": (p.upper - p.lower).mean(),
@@ -63,8 +73,9 @@ def growth(sizes: list[int]) -> None:
     print("| Rows | Seconds | Peak GB | Queries a second | Coverage % | Regions, and their coverage | Width | RMSE |")
     print("|---" * 8 + "|")
     for rows in sizes:
-        r = ours(rows, MILLION if rows >= MILLION else 20_000)
-        regions = f"{r['regions']}: {100 * r['least']:.1f} to {100 * r['most']:.1f}" if r["regions"] > 1 else ""
+        r = ours(rows, MILLION if rows >= MILLION else 100_000)
+        regions = f"{r['regions']}: {100 * r['least']:.1f} to {100 * r['most']:.1f}, p = {r['chance']:.2f}"
+        regions *= r["regions"] > 1
         cost = f"{r['seconds']:.1f} | {r['peak']:.2f} | {r['rate']:,.0f}"
         print(
             f"| {rows:,} | {cost} | {100 * r['coverage']:.1f} | {regions} | {r['width']:.3f} | {r['rmse']:.3f} |",

@@ -326,7 +326,8 @@ void add_anomalies(CLI::App& app, AnomalyArguments& arguments) {
   as_list(command.add_option("--keep", arguments.keep, "Columns to copy to the output"), "COLUMN");
   add_one_model(command, arguments.model);
   add_table_options(command, arguments);
-  command.footer("Example: tapegp anomalies last-year.csv today.csv --target power --keep id > flags.csv");
+  command.footer(
+      "Example: tapegp anomalies last-year.csv today.csv --target power --ignore id --keep id > flags.csv");
   command.callback([&] { anomalies(arguments); });
 }
 

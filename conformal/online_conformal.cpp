@@ -69,8 +69,7 @@ double OnlineConformal::quantile() const {
     return rank <= sorted_->size() ? sorted_->at_rank(rank) : no_bound;
   }
   // The integrator saturates, which bounds the excess of misses for any scores.
-  const auto steps = static_cast<double>(state_.steps + 10);
-  const double angle = excess_misses() * std::log(steps) / steps;
+  const double angle = excess_misses() / (2 * std::sqrt(static_cast<double>(state_.steps + 100)));
   if (std::abs(angle) >= std::numbers::pi / 2) return std::copysign(no_bound, angle);
   return usual_quantile() + state_.offset + spread() * std::tan(angle);
 }

@@ -195,9 +195,11 @@ TEST_SUITE("guarantees") {
                    (0.9 + 0.02 * static_cast<double>(delay)) / (0.02 * steps));
         OnlineConformal pid(start, first, {Online::pid, 0.1, Score::absolute});
         const IntervalMetrics m = measure(y, pid.run(y, {zeros}, delay), 0.1);
-        CHECK_NEAR(m.coverage, 0.9,
-                   pattern == 2 ? 0.06 : 0.01);  // it lags behind errors that keep multiplying
-        CHECK(m.unbounded < 0.01);
+        CHECK_NEAR(
+            m.coverage, 0.9,
+            pattern == 2 ? (3.15 * std::sqrt(steps + 100) + static_cast<double>(delay)) / steps : 0.01);
+        CHECK(m.unbounded <
+              (pattern == 2 ? 0.5 : 0.01));  // only so can it follow errors that keep multiplying
       }
     }
   }

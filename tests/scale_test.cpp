@@ -107,7 +107,7 @@ TEST_SUITE("scale") {
     CHECK(model.summary().leaves == 32);
     const Prediction p = model.predict(test.x());
     CHECK(measure(test.y, p.mean, p.sd, gaussian_intervals(p.mean, p.sd, 0.1), 0.1).rmse < 0.1);
-    CHECK_NEAR(model.predict(test.x().row_range(7, 1)).mean[0], p.mean[7], 1e-9);
+    CHECK_NEAR(model.predict(test.x().row_range(7, 1)).mean[0], p.mean[7], 1e-6);  // the trend is in f32
     CHECK(model.predict(test.x().row_range(0, 0)).mean.empty());
 
     // Along a line through many leaves, a jump would not shrink with the step.
