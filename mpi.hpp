@@ -42,7 +42,7 @@ class MpiCommunicator final : public Communicator {
   }
   static int as_count(Index count) {
     if (count > INT_MAX)
-      throw InputError("MPI cannot pass more than 2,147,483,647 numbers at once; use fewer rows, or an SVGP");
+      throw InputError("MPI cannot pass more than 2,147,483,647 numbers at once; use fewer rows");
     return static_cast<int>(count);
   }
 

@@ -178,6 +178,10 @@ void fit(const FitArguments& arguments) {
   options.training.checkpoint =
       leads ? checkpoint_file(checkpoint, arguments.checkpoint_seconds) : std::make_shared<Checkpoint>();
 
+  if (leads && std::filesystem::exists(checkpoint))
+    say({fmt::format("Found {}. What it holds of training with these rows and options is not done again.",
+                     checkpoint)});
+
   Source source = Source::with_calibration(arguments.data, arguments.calibration, arguments.table);
   const Columns& columns = source.table.columns;
   CalibrationOptions calibration = arguments.study.calibration();

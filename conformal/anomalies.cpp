@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numbers>
 #include <numeric>
 
 #include <tapegp/conformal/anomalies.hpp>
@@ -109,7 +110,7 @@ std::vector<double> log_martingale(std::span<const double> p_values, const std::
     const double most = std::ranges::max(jumpers, {}, &Jumper::log_capital).log_capital;
     double sum = 0;
     for (const Jumper& jumper : jumpers) sum += std::exp(jumper.log_capital - most);
-    out.push_back((most + std::log(sum / static_cast<double>(jumpers.size()))) / std::log(10));
+    out.push_back((most + std::log(sum / static_cast<double>(jumpers.size()))) / std::numbers::ln10);
   }
   return out;
 }

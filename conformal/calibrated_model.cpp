@@ -13,7 +13,8 @@ Model train_on(const Dataset& rows, const ModelOptions& options) {
 
 /// The upper cells of a tree over the training inputs, in the model's metric if it has learnt one. Each can
 /// expect a few hundred calibration rows. Counting those that it gets would break the guarantee.
-std::shared_ptr<const Partition> regions_of(MatrixView training, const Model& model, Index calibration_rows) {
+std::shared_ptr<const Partition> regions_of(MatrixView training, const Model& model, Index calibration_rows,
+                                            const CalibrationOptions& options) {
   const Conditioned& gp = *model.state().members[0].gp;
   std::vector<double> metric;
   for (Index j = 0; j < training.cols; ++j) {
@@ -21,7 +22,13 @@ std::shared_ptr<const Partition> regions_of(MatrixView training, const Model& mo
         gp.metric.empty() ? Scaler::of(training, j).scale : gp.regressor->input_scalers()[j].scale;
     metric.push_back(scale == 0 ? 0 : (gp.metric.empty() ? 1 : gp.metric[j]) / scale);
   }
-  const auto expecting = [&](Index rows) { return ceil_div(rows * training.rows, calibration_rows); };
+  require_alpha(options.alpha);
+  // Each should also expect a few misses. Quantile heads spend half of the rows.
+  const double share = std::max(1.0, 0.02 / options.alpha) * (options.score == Score::quantile ? 2 : 1) /
+                       static_cast<double>(calibration_rows);
+  const auto expecting = [&](double rows) {
+    return static_cast<Index>(std::ceil(std::min(1.0, rows * share) * static_cast<double>(training.rows)));
+  };
   return std::make_shared<Partition>(Partition::of(training, metric, expecting(800), expecting(250)));
 }
 
@@ -38,12 +45,12 @@ HeldOut calibrate(const Model& model, Split split, const ModelOptions& options,
   const Prediction p = gathered(model.predict(split.calibration.x(), options.threads), ranks);
   const Dataset rows = ranks.gather(std::move(split.calibration));
   const MatrixView own = split.train.x();
-  const Index step = ceil_div(ranks.total(own.rows), 250'000);
+  const Index step = ceil_div(ranks.total(own.rows), most_rows_for_neighbours);
   const std::vector<double> sample =
       ranks.gather(MatrixView{own.data, own.rows / step, own.cols, step * own.row_stride, own.col_stride});
   const MatrixView training = row_major(sample, own.cols);
   return HeldOut::calibrate(rows, p, training, calibration, {options.device, options.threads, options.seed},
-                            by_regions ? regions_of(training, model, rows.rows()) : nullptr);
+                            by_regions ? regions_of(training, model, rows.rows(), calibration) : nullptr);
 }
 
 /// A few thousand rows fix the coverage to within a point. More are of more use to training.

@@ -22,7 +22,7 @@ struct CalibrationOptions {
   /// those beyond a few thousand, and takes `full` where it can.
   std::optional<Conformal> method;
   Index folds = 10;    ///< of CV+
-  double alpha = 0.1;  ///< that the quantile score's heads are trained for; any other is valid, but wider
+  double alpha = 0.1;  ///< that quantile heads and regions are made for; any other is valid, but may be wider
   Index bins = 0;      ///< for coverage within each of this many bins of the prediction
   /// Whether to cover each region of the inputs by itself. Unset: for the default model, above 250,000
   /// training rows.

@@ -129,9 +129,8 @@ Forecast forecast_step(const Lagged& lagged, std::span<const double> y, Index st
 
 }  // namespace
 
-Timeline::Timeline(std::span<const double> y, const ForecastOptions& options)
-    : known(y.rend() -
-            std::find_if_not(y.rbegin(), y.rend(), [](double value) { return std::isnan(value); })) {
+Timeline::Timeline(std::span<const double> y, const ForecastOptions& options) : known(std::ssize(y)) {
+  while (known > 0 && std::isnan(y[known - 1])) --known;
   require<OptionError>(options.train_share > 0 && options.calibration_share > 0 &&
                            options.train_share + options.calibration_share <= 1,
                        "the shares that train and calibrate must be above 0, and at most 1 together");

@@ -76,7 +76,9 @@ std::vector<CalibratedPrediction> HeldOut::around(const Prediction& prediction, 
   const std::vector<Index> codes = bins      ? bins->codes(p.mean)
                                    : regions ? regions->locate(x)
                                              : std::vector<Index>();
-  const std::vector<std::string> names = bins ? bins->names() : std::vector<std::string>();
+  std::vector<std::string> names = bins ? bins->names() : std::vector<std::string>();
+  while (regions && std::ssize(names) < regions->leaves())
+    names.push_back(fmt::format("region {}", names.size()));
   const std::vector<double> weights = shift ? shift->weights(x, threads) : std::vector<double>();
   const Strata strata{bins || regions ? Groups{codes, names} : groups, weights};
   const Intervals band = heads ? heads->predict(x, p.mean, p.sd, threads) : Intervals();
@@ -93,7 +95,11 @@ std::vector<CalibratedPrediction> HeldOut::around(const Prediction& prediction, 
     out.push_back(
         {p, std::get<OrdinalConformal>(conformal).sets(probabilities_of(p), request.alpha, strata)});
   }
-  for (CalibratedPrediction& one : out) one.region = regions ? codes : std::vector<Index>();
+  for (CalibratedPrediction& one : out) {
+    if (!regions) break;
+    one.region = codes;
+    if (!one.warning.empty()) one.warning += "; fit with this alpha, for larger regions, or with no regions";
+  }
   return out;
 }
 

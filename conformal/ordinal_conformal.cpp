@@ -68,8 +68,9 @@ Intervals OrdinalConformal::sets(MatrixView probabilities, double alpha, const S
     }
     score_classes(probabilities, row, scores);
     const auto admitted = [&](double score) { return score <= std::max(q[row], -1.0); };
-    out.lower[row] = classes[std::ranges::find_if(scores, admitted) - scores.begin()];
-    out.upper[row] = classes[scores.rend() - std::find_if(scores.rbegin(), scores.rend(), admitted) - 1];
+    const auto first = std::ranges::find_if(scores, admitted);
+    out.lower[row] = classes[first - scores.begin()];
+    out.upper[row] = classes[std::find_if_not(first, scores.end(), admitted) - scores.begin() - 1];
   }
   return out;
 }

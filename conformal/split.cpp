@@ -88,8 +88,8 @@ Split split_rows(const Dataset& rows, std::uint64_t seed) {
 Split share_of(Split whole, const Ranks& ranks) {
   if (ranks.alone()) return whole;
   for (Dataset* part : {&whole.train, &whole.calibration}) {
-    require(part->rows() >= ranks.size(), "{} rows cannot be shared among {} ranks", part->rows(),
-            ranks.size());
+    require(part->rows() >= ranks.size(), "{} {} rows cannot be shared among {} ranks", part->rows(),
+            part == &whole.train ? "training" : "calibration", ranks.size());
     const auto [first, count] = ranks.share_of(part->rows());
     std::vector<Index> own(count);
     std::iota(own.begin(), own.end(), first);

@@ -194,7 +194,7 @@ std::optional<Blend> best_blend(const Gp& gp, Index held, const ModelOptions& gi
 
 /// A tree under a network, if it beats the GP and its blend on the held-out rows. Either can win by far.
 std::optional<Model> better_tree(const Gp& gp, const std::optional<Blend>& blend, Index held,
-                                 const ModelOptions& options) {
+                                 const ModelOptions& options) try {
   constexpr Index fewest_rows = 50'000;
   if (gp.rows.size() < fewest_rows) return {};
   const Model tree = train_automatically_at_scale(gp.rows.first(gp.rows.size() - held), options);
@@ -207,6 +207,8 @@ std::optional<Model> better_tree(const Gp& gp, const std::optional<Blend>& blend
   return total_size(residuals(check.y, tree.predict(check.x, options.threads).mean)) < to_beat
              ? std::optional(tree)
              : std::nullopt;
+} catch (const NumericalError&) {
+  return {};  // a candidate that cannot be trained has lost
 }
 
 /// Adds a local scale if one helps. In a blend each sd counts as its mean does, once it is on the scale of
@@ -282,7 +284,7 @@ Model train_automatically(const Observations& rows, const ModelOptions& given) {
   Gp gp({rows, Random(options.seed, Random::Purpose::initialisation).permutation(rows.x.rows)}, options);
   if (auto robust = cancelled ? std::nullopt : without_outliers(gp, options)) gp = std::move(*robust);
   const Index held = std::min<Index>(gp.rows.size() / 8, 2000);
-  std::optional<Blend> blend = held >= 200 && !cancelled ? best_blend(gp, held, options) : std::nullopt;
+  const std::optional<Blend> blend = held >= 200 && !cancelled ? best_blend(gp, held, options) : std::nullopt;
   if (!blend && !cancelled && !given.kernel && given.parameters.empty() && !finds_signal(gp, options))
     return train_constant(gp.rows.all(), options);
 

@@ -23,10 +23,14 @@ class Checkpoint {
   /// Whether any stage has gone on from an earlier run's.
   [[nodiscard]] bool resumed() const { return resumed_; }
 
-  // For the library's own use.
-
+  /// Before giving it to `minimise` with a loss of your own, tell it all that the loss depends on but the
+  /// parameters.
   void depend_on(std::string_view text);
   void depend_on(MatrixView numbers);
+
+  // For the library's own use.
+
+  [[nodiscard]] bool knows_problem() const { return hash_ != 0; }
   /// Starts the next stage, and returns what the first rank has of it, if anything.
   std::vector<double> begin(const Ranks& ranks);
   /// Keeps the stage's state, if it has ended or it is time to write.

@@ -123,12 +123,11 @@ struct Model::State {
 };
 
 /// One GP, of any model but the default. For tree-gp, its leaves alone.
-Model::State::Member train_member(const Observations& rows, const ModelOptions& options);
-Model train_tree(const Observations& rows, const ModelOptions& given);
+Model::State::Member train_member(const Observations& own, const ModelOptions& options);
+Model train_tree(Observations rows, const ModelOptions& given);
 
 // The default model.
 
-constexpr Index most_rows_for_neighbours = 250'000;  ///< beyond which the search for them is too slow
 Model train_automatically(const Observations& rows, const ModelOptions& given);
 Model train_automatically_at_scale(const Observations& rows, const ModelOptions& given);
 /// Of the network that it blends in, or takes as a trend.

@@ -5,6 +5,7 @@
 
 #include <tapegp/engine/order.hpp>
 #include <tapegp/models/neighbourhood.hpp>
+#include <tapegp/models/partition.hpp>
 
 namespace tapegp {
 namespace {
@@ -35,8 +36,8 @@ double neighbour_level(const Prior& prior, Var z, Index rank) {
 // A column's weight is 1 over how far one must go along it to reach the level of a neighbour.
 std::vector<double> kernel_metric(const Prior& prior, Var z, Index neighbours) {
   constexpr Index steps = 32;
-  constexpr Index most_rows = 250'000;
-  if (const Index step = ceil_div(z.rows(), most_rows); step > 1) {
+
+  if (const Index step = ceil_div(z.rows(), most_rows_for_neighbours); step > 1) {
     std::vector<Index> sample;
     for (Index row = 0; row < z.rows(); row += step) sample.push_back(row);
     return kernel_metric(prior, gather(z, row_indices(z.tape().arena(), sample)), ceil_div(neighbours, step));

@@ -54,8 +54,8 @@ struct Cutter {
       for (const Keyed& row : cell.first(size)) out.push_back(row.second);
       return;
     }
-    const Index lower =
-        halve(cell, columns_by_spread(cell, points.rows > 250'000 ? 256 : points.rows)[0], blocks);
+    const Index lower = halve(
+        cell, columns_by_spread(cell, points.rows > most_rows_for_neighbours ? 256 : points.rows)[0], blocks);
     cut_blocks(cell.first(lower), blocks / 2, size, out);
     cut_blocks(cell.subspan(lower), blocks - blocks / 2, size, out);
   }
@@ -75,21 +75,22 @@ struct Cutter {
   }
 
   void cut_cells(std::span<Keyed> cell, Index most, Index fewest, Partition::Record& out) const {
-    const Index size = std::ssize(cell);
-    const Index parts = ceil_div(size, most);
+    const Index count = std::ssize(cell);
+    const Index parts = ceil_div(count, most);
     Index best = -1;
     Index best_side = fewest - 1;
+    Index last = -1;
     Index lower = 0;
     for (const Index column : parts > 1 ? columns_by_spread(cell, 256) : std::vector<Index>()) {
+      last = column;
       lower = halve_between_values(cell, column, parts);
-      if (const Index side = std::min(lower, size - lower); side > best_side)
+      if (const Index side = std::min(lower, count - lower); side > best_side)
         std::tie(best, best_side) = std::pair(column, side);
-      if (best >= 0 && best_side >= size / 8) break;
+      if (best >= 0 && best_side >= count / 8) break;  // even enough
     }
     out.columns.push_back(best);
     if (best < 0) return out.thresholds.push_back(0);
-    if (best_side < size / 8)
-      lower = halve_between_values(cell, best, parts);  // later columns were tried since
+    if (last != best) lower = halve_between_values(cell, best, parts);
     const double top = std::ranges::max(cell.first(lower)).first;
     const double bottom = std::ranges::min(cell.subspan(lower)).first;
     out.thresholds.push_back(std::midpoint(top, bottom) < bottom ? std::midpoint(top, bottom) : top);

@@ -5,6 +5,9 @@
 
 namespace tapegp {
 
+/// Beyond these, a search for each query's neighbours is too slow, and a sample tells enough of the inputs.
+constexpr Index most_rows_for_neighbours = 250'000;
+
 class Partition {
  public:
   /// The nodes, each before its lower side and then its upper. A leaf has the column −1.

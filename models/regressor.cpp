@@ -38,7 +38,7 @@ std::vector<double> sample_features(const Regressor& regressor, const Tensor& x,
 std::vector<double> distinct_values(std::span<const double> y) {
   std::vector<double> values(y.begin(), y.end());
   sort_ascending(values);
-  values.erase(std::unique(values.begin(), values.end()), values.end());
+  values.erase(std::ranges::unique(values).begin(), values.end());
   return values;
 }
 

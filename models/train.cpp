@@ -84,10 +84,11 @@ void note_problem(Checkpoint& checkpoint, const Observations& rows, const Regres
   const ModelOptions& o = regressor.options();
   for (const MatrixView numbers : {rows.x, row_major(rows.y, 1), row_major(rows.noise_variances, 1)})
     checkpoint.depend_on(numbers);
-  checkpoint.depend_on(fmt::format(
-      "{} {} {} {} {} {} {} {} {} {}", name_of(o.model), regressor.prior().kernel().expression({}),
-      static_cast<int>(o.mlp.activation), o.mlp.dropout, o.prior_weight, o.standardise.inputs,
-      o.standardise.target, o.local.block_size.value_or(-1), o.local.blocks, o.ordinal));
+  checkpoint.depend_on(fmt::format("{} {} {} {} {} {} {} {} {} {} {}", static_cast<int>(o.device),
+                                   name_of(o.model), regressor.prior().kernel().expression({}),
+                                   static_cast<int>(o.mlp.activation), o.mlp.dropout, o.prior_weight,
+                                   o.standardise.inputs, o.standardise.target,
+                                   o.local.block_size.value_or(-1), o.local.blocks, o.ordinal));
 }
 
 }  // namespace
@@ -105,7 +106,8 @@ void require_trainable(Index rows, Index columns, const ModelOptions& options) {
       "tree-gp takes no local scale and no ordinal target; auto can");
   const bool sparse = is_sparse(options.model);
   const bool on_blocks = blocks_for(rows, options) > 1;
-  require<OptionError>(!on_blocks || (!sparse && options.training.batch_size.value_or(0) == 0),
+  require<OptionError>(!on_blocks || options.model == ModelKind::tree_gp ||
+                           (!sparse && options.training.batch_size.value_or(0) == 0),
                        "training on blocks is not for the SVGPs, and takes no batch size; leave one out, or "
                        "make the block size 0");
   require<OptionError>(sparse || options.training.method != Method::natural,
@@ -117,17 +119,19 @@ void require_trainable(Index rows, Index columns, const ModelOptions& options) {
   const auto batch = static_cast<double>(on_blocks ? rows / blocks_for(rows, options)
                                                    : training_for(rows, options).batch_size.value_or(0));
   const auto m = static_cast<double>(std::min(rows, options.inducing));
+  const auto leaf = static_cast<double>(std::min(rows, local.leaf_size));
   const auto features = static_cast<double>(numbers_per_row(columns, options));
   const double step =
       sparse ? 26 * m * m + 5 * batch * m
              : batch * batch * static_cast<double>(std::min(blocks_for(rows, options), local.blocks));
   const double numbers = n * static_cast<double>(columns + 2) + 2 * batch * features +
-                         std::max(step, is_exact(options.model) ? n * (n + features) : 0);
+                         std::max({step, is_exact(options.model) ? n * (n + features) : 0,
+                                   options.model == ModelKind::tree_gp ? 72 * leaf * leaf : 0});
   require_memory(open_backend(options.device, options.threads),
                  numbers * static_cast<double>(size_of(options.dtype)),
                  fmt::format("{} on {} rows", name_of(options.model), rows),
                  is_exact(options.model) ? "use auto, local-gp or an SVGP, f32, or fewer rows"
-                                         : "use fewer inducing points, or smaller batches or blocks");
+                                         : "use fewer inducing points, or smaller batches, blocks or leaves");
 }
 
 Model::State::Member train_member(const Observations& own, const ModelOptions& options) {
@@ -143,7 +147,12 @@ Model::State::Member train_member(const Observations& own, const ModelOptions& o
     summary.extents.push_back(
         Extent::of(row_major(sharing.gather(std::vector{extent.lowest, extent.highest}), 1)));
   }
-  const TrainingOptions training = training_for(summary.rows, options);
+  TrainingOptions training = training_for(summary.rows, options);
+  if (!options.ranks.alone()) {  // they must stop together even where they share no gradient
+    training.progress = [&](const Progress& p) {
+      return !options.ranks.any(options.training.progress && !options.training.progress(p));
+    };
+  }
   if (training.checkpoint) note_problem(*training.checkpoint, rows, *regressor);
   const Index blocks = blocks_for(summary.rows, options);
   summary.training = blocks > 1
@@ -170,6 +179,8 @@ Model train(const Observations& rows, const ModelOptions& options) {
   const Ranks& ranks = options.ranks;
   require(!ranks.any(ranks.total(rows.x.cols) != rows.x.cols * ranks.size()),
           "the ranks' rows do not have the same columns");
+  require<OptionError>(ranks.total(options.training.checkpoint ? 1 : 0) % ranks.size() == 0,
+                       "every rank needs a checkpoint, if one has");
   require_trainable(is_sparse(options.model) ? rows.x.rows : ranks.total(rows.x.rows), rows.x.cols, options);
   if (options.model == ModelKind::automatic) return train_automatically(rows, options);
   if (options.model == ModelKind::tree_gp) return train_tree(rows, options);

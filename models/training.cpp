@@ -66,6 +66,9 @@ struct Stage {
   static Stage begin(const Parameters& parameters, const Objective& objective, const TrainingOptions& o,
                      std::uint64_t seed) {
     if (!o.checkpoint) return {};
+    require<OptionError>(
+        o.checkpoint->knows_problem(),
+        "a checkpoint cannot tell one loss from another; give your data to its depend_on first");
     for (const Parameters::Entry& entry : parameters.entries()) o.checkpoint->depend_on(entry.name);
     for (const Tensor& buffer :
          {parameters.values(), parameters.paces(), parameters.lower_bounds(), parameters.upper_bounds()})

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include <tapegp/engine/order.hpp>
 #include <tapegp/engine/require.hpp>
 #include <tapegp/models/conditioned.hpp>
 #include <tapegp/models/sample.hpp>
@@ -14,13 +15,37 @@ using Member = Model::State::Member;
 Member train_trend(const Observations& rows, const ModelOptions& given) {
   const auto millions = static_cast<double>(given.ranks.total(rows.x.rows)) / 1e6;
   ModelOptions options = network_options(given, millions < 0.01 ? 48 : 128);
-  const Index batch = millions < 0.1 ? 256 : 1024;
+  const Index batch = rows_per_step(std::llround(1e6 * millions),
+                                    given.training.batch_size.value_or(millions < 0.1 ? 256 : 1024));
+  options.training.learning_rate = given.training.learning_rate;
   options.training.epochs = given.training.epochs;
   options.training.batch_size = batch;
   // More rows need fewer passes over them.
   options.training.steps_per_epoch = given.training.steps_per_epoch.value_or(
       ceil_div(std::llround(60'000 * std::pow(millions, 0.7)), batch));
   return train(rows, options).state().members[0];
+}
+
+/// The targets with gross outliers replaced by what is usual there, or nothing if there are none. A leaf
+/// would carry one over to the queries near it. An extreme that a quick trend foresees is no outlier.
+std::vector<double> without_gross_outliers(const Observations& rows, const ModelOptions& given) {
+  std::vector<double> all = given.ranks.gather(rows.y);
+  const Extent usual{nth_smallest(all, std::ssize(all) / 50),
+                     nth_smallest(all, std::ssize(all) - 1 - std::ssize(all) / 50)};
+  const double reach = 3 * (usual.highest - usual.lowest);
+  const auto clipped = [&](double y) { return std::clamp(y, usual.lowest - reach, usual.highest + reach); };
+  if (reach == 0 || std::ranges::all_of(all, [&](double y) { return clipped(y) == y; })) return {};
+  std::vector<double> y = copied(rows.y);
+  std::ranges::transform(y, y.begin(), clipped);
+  ModelOptions quick = given;
+  quick.training.epochs = static_cast<int>(ceil_div(given.training.epochs, 8));
+  const std::vector<double> foreseen = train_trend({rows.x, y}, quick).predict(rows.x, given.threads).mean;
+  for (std::size_t i = 0; i < y.size(); ++i) {
+    const bool unforeseen = rows.y[i] > y[i] ? foreseen[i] < usual.highest + reach / 6
+                                             : rows.y[i] < y[i] && foreseen[i] > usual.lowest - reach / 6;
+    y[i] = unforeseen ? foreseen[i] : rows.y[i];
+  }
+  return y;
 }
 
 /// What a trend leaves is of short range. From the usual long lengths, training could take it all for noise.
@@ -39,11 +64,16 @@ KernelRecipe short_range_kernel(MatrixView x, std::span<const double> left, cons
   return matern52(start) + matern12(start);
 }
 
-/// The mean size of the errors of the trend, with that share of the leaves' correction.
+/// The summed size of the trend's errors, with that share of the leaves' correction. Gross ones would hide a
+/// gain.
 double error_with(double share, std::span<const double> errors, std::span<const double> corrections) {
-  return std::transform_reduce(
-      errors.begin(), errors.end(), corrections.begin(), 0.0, std::plus(),
-      [share](double error, double correction) { return std::abs(error - share * correction); });
+  std::vector<double> sizes;
+  for (const double error : errors) sizes.push_back(std::abs(error));
+  const double cap = 10 * nth_smallest(sizes, std::ssize(sizes) * 49 / 50);
+  return std::transform_reduce(errors.begin(), errors.end(), corrections.begin(), 0.0, std::plus(),
+                               [&](double error, double correction) {
+                                 return std::abs(error) > cap ? 0 : std::abs(error - share * correction);
+                               });
 }
 
 }  // namespace
@@ -64,7 +94,9 @@ ModelOptions network_options(const ModelOptions& given, Index width) {
   return options;
 }
 
-Model train_tree(const Observations& rows, const ModelOptions& given) {
+Model train_tree(Observations rows, const ModelOptions& given) {
+  const std::vector<double> tamed = without_gross_outliers(rows, given);
+  if (!tamed.empty()) rows.y = tamed;
   Member trend = train_trend(rows, given);
   trend.sd_weight = 0;
   const std::vector<double> left = residuals(rows.y, trend.predict(rows.x, given.threads).mean);
@@ -74,6 +106,7 @@ Model train_tree(const Observations& rows, const ModelOptions& given) {
                                 : 3 * std::min(given.training.epochs, 25);
   if (!given.kernel) options.kernel = short_range_kernel(rows.x, left, given.ranks);
   options.training.steps_per_epoch.reset();
+  options.training.batch_size.reset();
   const Member leaves = train_member({rows.x, left, rows.noise_variances, rows.names}, options);
   Model::State state{{leaves, trend}, leaves.gp->summary};
   if (options.training.epochs == 0) state.summary.training = trend.gp->summary.training;

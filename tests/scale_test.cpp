@@ -42,7 +42,12 @@ class ThreadCommunicator final : public Communicator {
 Numbers on_two_ranks(const std::function<Numbers(const Ranks&)>& work) {
   Meeting meeting;
   const auto as_rank = [&](int rank) {
-    return work(Ranks(std::make_shared<ThreadCommunicator>(meeting, rank)));
+    try {
+      return work(Ranks(std::make_shared<ThreadCommunicator>(meeting, rank)));
+    } catch (...) {
+      meeting.barrier.arrive_and_drop();  // or the other would wait for ever
+      throw;
+    }
   };
   std::future<Numbers> second = std::async(std::launch::async, as_rank, 1);
   Numbers first = as_rank(0);
@@ -140,6 +145,22 @@ TEST_SUITE("scale") {
     CHECK(error(train(data.x(), data.y, small_tree()).predict(data.x()).mean, data.y) < 0.1);
   }
 
+  TEST_CASE("gross outliers do not reach a tree's predictions, but extremes that can be foreseen do") {
+    Dataset data = rippled(1500, 1);
+    const Dataset test = rippled(300, 2);
+    for (const Index row : {5, 50, 500, 1000}) data.y[row] = 1e4;
+    const Prediction p = train(data.x(), data.y, small_tree()).predict(test.x());
+    CHECK(measure(test.y, p.mean, p.sd, gaussian_intervals(p.mean, p.sd, 0.1), 0.1).rmse < 0.2);
+
+    for (Index i = 0; i < 1500; ++i) data.y[i] = std::exp(2 * (data.inputs[2 * i] = normals(1, i)[0]));
+    ModelOptions longer = small_tree();
+    longer.training.steps_per_epoch = 6;
+    Numbers sorted = data.y;
+    std::ranges::sort(sorted);
+    REQUIRE(sorted.back() > 6 * sorted[1469]);  // outliers begin at about 4 times that
+    CHECK(std::ranges::max(train(data.x(), data.y, longer).predict(data.x()).mean) > 0.8 * sorted.back());
+  }
+
   TEST_CASE("regions are covered one by one, and do not depend on the calibration rows") {
     ModelOptions options = quick(ModelKind::svgp);
     options.training.epochs = 0;
@@ -161,6 +182,9 @@ TEST_SUITE("scale") {
     CHECK(slices.size() == 4);
     for (const Slice& slice : slices)
       CHECK_NEAR(slice.metrics.coverage, 0.9, 3 * std::sqrt(0.09 / 800 + 0.09 / 2000));
+    CHECK(fit(Split{training, uneven(3200, 2)}, options, {.alpha = 0.001, .regions = true})
+              .predict(test.x(), {0.001})
+              .warning.empty());
     CHECK(measure_by_group(test.y, predicted(2, false), {p.region}, 0.1).back().metrics.coverage < 0.75);
   }
 
@@ -194,6 +218,11 @@ TEST_SUITE("scale") {
         CHECK(!options.training.checkpoint->resumed());
       }
     }
+    Parameters own;
+    const Parameter w = own.add("w", 1);
+    CHECK_FAILS(OptionError, "depend_on",
+                minimise(own, {[&](const Batch& batch) { return square(batch.tape(w)); }},
+                         {.checkpoint = std::make_shared<Checkpoint>()}));
     CHECK_FAILS(InputError, "not a sound checkpoint", checkpoint_file("samples/model/gp.tgp"));
   }
 }
@@ -226,15 +255,20 @@ TEST_SUITE("default model") {
 
   TEST_CASE("ranks stop together, and share small batches of uneven shares") {
     const Dataset data = smooth_data(301);
-    const Numbers losses = on_two_ranks([&](const Ranks& ranks) {
-      ModelOptions options = quick(ModelKind::svgp);
-      options.ranks = ranks;
-      options.training = {.batch_size = 64,
-                          .progress = [&](const Progress& p) { return ranks.rank() == 0 || p.epoch < 20; }};
-      const Dataset own = uneven_share(data, ranks);
-      return train(own.x(), own.y, options).summary().training.losses;
-    });
-    CHECK((losses.size() == 20 && losses.back() < losses[0] / 2));
+    for (const ModelKind kind : {ModelKind::svgp, ModelKind::gp}) {
+      (void)on_two_ranks([&](const Ranks& ranks) {
+        ModelOptions options = quick(kind);
+        options.ranks = ranks;
+        options.training = {.batch_size = 64};
+        if (ranks.rank() == 1) options.training.progress = [](const Progress& p) { return p.epoch < 20; };
+        const Dataset own = uneven_share(data, ranks);
+        const Model model = train(own.x(), own.y, options);
+        CHECK(model.summary().training.epochs() == 20);
+        Numbers mean = model.predict(data.x()).mean;
+        CHECK(measure(data.y, gaussian_intervals(mean, Numbers(301, 0.2), 0.1), 0.1).coverage > 0.9);
+        return mean;
+      });
+    }
   }
 
   TEST_CASE("on many rows it takes a tree, and calibrates by regions") {

@@ -149,7 +149,9 @@ class Fit(Command):
             self.model = str(SAMPLES / f"model/{name}.tgp")
             rows = self.predict((SAMPLES / "table/plain.csv").read_text(), "--alpha=0.3")
             for row, upper in zip(rows[:4], uppers, strict=True):
-                self.assertAlmostEqual(float(row["upper"]), upper, 7, name)
+                self.assertAlmostEqual(
+                    float(row["upper"]), upper, 4 if name == "tree-gp" else 7, name
+                )  # its trend is f32
 
     def test_each_command_has_an_example(self):
         for command in ("fit", "predict", "study", "calibrate", "forecast", "anomalies", "info"):
