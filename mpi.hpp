@@ -20,10 +20,8 @@ class MpiCommunicator final : public Communicator {
   [[nodiscard]] int rank() const override { return rank_; }
   [[nodiscard]] int size() const override { return size_; }
 
-  void sum(std::span<double> values) const override {
-    check(MPI_Allreduce(MPI_IN_PLACE, values.data(), as_count(std::ssize(values)), MPI_DOUBLE, MPI_SUM,
-                        communicator_));
-  }
+  void sum(std::span<double> values) const override { sum(values.data(), std::ssize(values), MPI_DOUBLE); }
+  void sum(std::span<float> values) const override { sum(values.data(), std::ssize(values), MPI_FLOAT); }
 
   [[nodiscard]] std::vector<double> gather(std::span<const double> values) const override {
     const int own = as_count(std::ssize(values));
@@ -37,6 +35,9 @@ class MpiCommunicator final : public Communicator {
   }
 
  private:
+  void sum(void* values, Index count, MPI_Datatype type) const {
+    check(MPI_Allreduce(MPI_IN_PLACE, values, as_count(count), type, MPI_SUM, communicator_));
+  }
   static void check(int status) {
     if (status != MPI_SUCCESS) throw Error("an MPI call failed, with the code " + std::to_string(status));
   }

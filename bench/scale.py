@@ -73,7 +73,7 @@ def growth(sizes: list[int]) -> None:
     print("|---" * 8 + "|")
     for rows in sizes:
         r = ours(rows, MILLION if rows >= MILLION else 100_000)
-        regions = f"{r['regions']}: {100 * r['least']:.1f} to {100 * r['most']:.1f}, p = {r['chance']:.2f}"
+        regions = f"{r['regions']}: {100 * r['least']:.1f} to {100 * r['most']:.1f}, p = {r['chance']:.2g}"
         regions *= r["regions"] > 1
         cost = f"{r['seconds']:.1f} | {r['peak']:.2f} | {r['rate']:,.0f}"
         print(
@@ -110,8 +110,9 @@ def race(seconds: float) -> None:
 def ranks() -> None:
     fit = [TAPEGP, "fit", table(MILLION), "-o", FOLDER / "model.tgp"]
     launch = ["mpirun", "--allow-run-as-root", "--bind-to", "core", "-n"]
-    one, two = (timed(*launch, count, *fit, OMP_NUM_THREADS="1")[0] for count in (1, 2))
-    print(f"One rank: {one:.1f} s. Two: {two:.1f} s, which is {one / two:.2f} times as fast.")
+    for _ in range(3):
+        one, two = (timed(*launch, count, *fit, OMP_NUM_THREADS="1")[0] for count in (1, 2))
+        print(f"One rank: {one:.1f} s. Two: {two:.1f} s, which is {one / two:.2f} times as fast.", flush=True)
 
 
 def main() -> None:

@@ -11,6 +11,16 @@ void Ranks::sum(std::span<double> values) const {
   if (!alone()) communicator_->sum(values);
 }
 
+void Ranks::sum(Backend& backend, const Tensor& values, std::vector<std::byte>& staging) const {
+  if (alone()) return;
+  staging.resize(values.bytes());
+  backend.download(staging.data(), values.data(), values.bytes());
+  with_real(values.dtype(), [&]<class T>(T) {
+    communicator_->sum(std::span(reinterpret_cast<T*>(staging.data()), values.size()));
+  });
+  backend.upload(values.data(), staging.data(), values.bytes());
+}
+
 Index Ranks::total(Index count) const {
   auto value = static_cast<double>(count);
   sum({&value, 1});

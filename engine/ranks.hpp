@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include <tapegp/engine/backend.hpp>
 #include <tapegp/engine/matrix.hpp>
 
 namespace tapegp {
@@ -16,6 +17,7 @@ class Communicator {
   [[nodiscard]] virtual int size() const = 0;
   /// Replaces each value by its sum over the ranks, with the same bits on each.
   virtual void sum(std::span<double> values) const = 0;
+  virtual void sum(std::span<float> values) const = 0;
   /// Every rank's values, rank after rank.
   [[nodiscard]] virtual std::vector<double> gather(std::span<const double> values) const = 0;
 };
@@ -33,6 +35,8 @@ class Ranks {
   [[nodiscard]] std::pair<Index, Index> share_of(Index count) const;
 
   void sum(std::span<double> values) const;
+  /// Of a dense tensor, through `staging` on the host.
+  void sum(Backend& backend, const Tensor& values, std::vector<std::byte>& staging) const;
   [[nodiscard]] Index total(Index count) const;
   [[nodiscard]] bool any(bool condition) const { return total(condition ? 1 : 0) > 0; }
   [[nodiscard]] std::vector<double> gather(std::span<const double> values) const;

@@ -37,7 +37,8 @@ double neighbour_level(const Prior& prior, Var z, Index rank) {
 std::vector<double> kernel_metric(const Prior& prior, Var z, Index neighbours) {
   constexpr Index steps = 32;
 
-  if (const Index step = ceil_div(z.rows(), most_rows_for_neighbours); step > 1) {
+  if (z.rows() > most_rows_for_neighbours) {
+    const Index step = z.rows() / 50'000;
     std::vector<Index> sample;
     for (Index row = 0; row < z.rows(); row += step) sample.push_back(row);
     return kernel_metric(prior, gather(z, row_indices(z.tape().arena(), sample)), ceil_div(neighbours, step));

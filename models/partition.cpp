@@ -49,15 +49,21 @@ struct Cutter {
     return lower;
   }
 
-  void cut_blocks(std::span<Keyed> cell, Index blocks, Index size, std::vector<Index>& out) const {
+  /// The cell holds that many blocks, from number `first` on.
+  void cut_blocks(std::span<Keyed> cell, Index first, Index blocks, std::span<const Index> wanted,
+                  std::span<Index> out) const {
+    const auto found =
+        std::ranges::find_if(wanted, [&](Index block) { return block >= first && block < first + blocks; });
+    if (found == wanted.end()) return;
     if (blocks == 1) {
-      for (const Keyed& row : cell.first(size)) out.push_back(row.second);
+      const std::size_t size = out.size() / wanted.size();
+      std::ranges::transform(cell.first(size), &out[(found - wanted.begin()) * size], &Keyed::second);
       return;
     }
     const Index lower = halve(
         cell, columns_by_spread(cell, points.rows > most_rows_for_neighbours ? 256 : points.rows)[0], blocks);
-    cut_blocks(cell.first(lower), blocks / 2, size, out);
-    cut_blocks(cell.subspan(lower), blocks - blocks / 2, size, out);
+    cut_blocks(cell.first(lower), first, blocks / 2, wanted, out);
+    cut_blocks(cell.subspan(lower), first + blocks / 2, blocks - blocks / 2, wanted, out);
   }
 
   /// Like `halve`, but equal values stay together, on the side that leaves the halves nearer to even.
@@ -105,10 +111,11 @@ struct Cutter {
 
 }  // namespace
 
-std::vector<Index> compact_blocks(MatrixView points, std::span<const double> metric, Index blocks) {
+std::vector<Index> compact_blocks(MatrixView points, std::span<const double> metric, Index blocks,
+                                  std::span<const Index> wanted) {
   Cutter cutter(points, metric);
-  std::vector<Index> out = reserved<Index>(points.rows);
-  cutter.cut_blocks(cutter.rows, blocks, points.rows / blocks, out);
+  std::vector<Index> out(points.rows / blocks * wanted.size());
+  cutter.cut_blocks(cutter.rows, 0, blocks, wanted, out);
   return out;
 }
 

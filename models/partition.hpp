@@ -37,8 +37,9 @@ class Partition {
   Index columns_;
 };
 
-/// Cuts the points into `blocks` compact blocks of equal size, and lists their rows block after block. Up to
-/// `blocks` − 1 rows are left over.
-std::vector<Index> compact_blocks(MatrixView points, std::span<const double> metric, Index blocks);
+/// Cuts the points into `blocks` compact blocks of equal size, and lists the rows of those that are wanted,
+/// block after block. Up to `blocks` − 1 rows are left over.
+std::vector<Index> compact_blocks(MatrixView points, std::span<const double> metric, Index blocks,
+                                  std::span<const Index> wanted);
 
 }  // namespace tapegp

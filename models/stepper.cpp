@@ -124,11 +124,7 @@ void Stepper::step(Index size) {
   tape_.backward(
       batch_loss *
       (weight_ * share_of(batch_size_)));  // a short last batch pulls less, so that rows count alike
-  if (!objective_.ranks.alone()) {
-    std::vector<double> gradients = read(backend_, parameters_.gradients());
-    objective_.ranks.sum(gradients);
-    write(backend_, parameters_.gradients(), gradients);
-  }
+  objective_.ranks.sum(backend_, parameters_.gradients(), staging_);
   update_(tape_);
 }
 

@@ -61,6 +61,7 @@ class Stepper {
   Tensor status_;    ///< the running loss, and the tape's failure flag
   Tensor position_;  ///< how many rows the batches have taken
 
+  std::vector<std::byte> staging_;
   std::string refusal_;
   std::map<Index, std::function<void()>> replays_;  ///< by batch size; empty where steps run op by op
 };

@@ -40,14 +40,14 @@ RowIndices choose_blocks(const Regressor& regressor, Index blocks, const Ranks& 
   const Var z = regressor.training_rows(tape).z;
   const Index size = z.rows() / blocks;
   const std::vector<double> metric = kernel_metric(regressor.prior(), z, size / 4);
-  const std::vector<Index> all = compact_blocks(column_major(z.read(), z.cols()), metric, blocks);
   std::vector<Index> order = random.permutation(blocks);
   order.resize(std::min(blocks, regressor.options().local.blocks));
-  std::vector<Index> rows;
   const auto [first, count] = ranks.share_of(std::ssize(order));
-  for (const Index block : std::span(order).subspan(first, count))
-    rows.insert(rows.end(), all.begin() + block * size, all.begin() + (block + 1) * size);
-  return row_indices(arena, rows, count);
+  const std::vector<double> points = z.read();
+  return row_indices(
+      arena,
+      compact_blocks(column_major(points, z.cols()), metric, blocks, std::span(order).subspan(first, count)),
+      count);
 }
 
 /// The first blocks are cut before the lengthscales are known, so they are cut again after a third of the

@@ -12,7 +12,7 @@ namespace {
 
 using Member = Model::State::Member;
 
-Member train_trend(const Observations& rows, const ModelOptions& given) {
+ModelOptions trend_options(const Observations& rows, const ModelOptions& given) {
   const auto millions = static_cast<double>(given.ranks.total(rows.x.rows)) / 1e6;
   ModelOptions options = network_options(given, millions < 0.01 ? 48 : 128);
   const Index batch = rows_per_step(std::llround(1e6 * millions),
@@ -23,7 +23,7 @@ Member train_trend(const Observations& rows, const ModelOptions& given) {
   // More rows need fewer passes over them.
   options.training.steps_per_epoch = given.training.steps_per_epoch.value_or(
       ceil_div(std::llround(60'000 * std::pow(millions, 0.7)), batch));
-  return train(rows, options).state().members[0];
+  return options;
 }
 
 /// The targets with gross outliers replaced by what is usual there, or nothing if there are none. A leaf
@@ -37,9 +37,10 @@ std::vector<double> without_gross_outliers(const Observations& rows, const Model
   if (reach == 0 || std::ranges::all_of(all, [&](double y) { return clipped(y) == y; })) return {};
   std::vector<double> y = copied(rows.y);
   std::ranges::transform(y, y.begin(), clipped);
-  ModelOptions quick = given;
-  quick.training.epochs = static_cast<int>(ceil_div(given.training.epochs, 8));
-  const std::vector<double> foreseen = train_trend({rows.x, y}, quick).predict(rows.x, given.threads).mean;
+  ModelOptions quick = trend_options(rows, given);
+  quick.training.epochs = 25;
+  quick.training.steps_per_epoch = std::max<Index>(20, quick.training.steps_per_epoch.value_or(0));
+  const std::vector<double> foreseen = train({rows.x, y}, quick).predict(rows.x, given.threads).mean;
   for (std::size_t i = 0; i < y.size(); ++i) {
     const bool unforeseen = rows.y[i] > y[i] ? foreseen[i] < usual.highest + reach / 6
                                              : rows.y[i] < y[i] && foreseen[i] > usual.lowest - reach / 6;
@@ -97,7 +98,7 @@ ModelOptions network_options(const ModelOptions& given, Index width) {
 Model train_tree(Observations rows, const ModelOptions& given) {
   const std::vector<double> tamed = without_gross_outliers(rows, given);
   if (!tamed.empty()) rows.y = tamed;
-  Member trend = train_trend(rows, given);
+  Member trend = train(rows, trend_options(rows, given)).state().members[0];
   trend.sd_weight = 0;
   const std::vector<double> left = residuals(rows.y, trend.predict(rows.x, given.threads).mean);
   ModelOptions options = given;

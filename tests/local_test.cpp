@@ -55,7 +55,8 @@ TEST_SUITE("local") {
 
   TEST_CASE("blocks are compact, equal and disjoint") {
     const Numbers points{5, 0, 9, 1, 4, 8, 20};
-    std::vector<Index> rows = compact_blocks(row_major(points, 1), Numbers{1}, 3);
+    std::vector<Index> rows =
+        compact_blocks(row_major(points, 1), Numbers{1}, 3, std::vector<Index>{0, 1, 2});
     REQUIRE(rows.size() == 6);
     CHECK(std::ranges::is_permutation(std::span(rows).first(2), std::array{1, 3}));
     CHECK(std::ranges::is_permutation(std::span(rows).subspan(2, 2), std::array{0, 4}));

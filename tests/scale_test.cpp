@@ -24,6 +24,11 @@ class ThreadCommunicator final : public Communicator {
     const Numbers both = gather(values);
     for (std::size_t i = 0; i < values.size(); ++i) values[i] = both.at(i) + both.at(values.size() + i);
   }
+  void sum(std::span<float> values) const override {
+    Numbers wide(values.begin(), values.end());
+    sum(wide);
+    std::ranges::copy(wide, values.begin());
+  }
   [[nodiscard]] Numbers gather(std::span<const double> values) const override {
     meeting_.brought.at(rank_).assign(values.begin(), values.end());
     meeting_.barrier.arrive_and_wait();
