@@ -156,7 +156,7 @@ TEST_SUITE("calibrators") {
     const Numbers old_rows = normals(100'000), new_rows{8};
     Numbers far = normals(500, 2);
     for (double& x : far) x += 8;
-    const DensityRatio ratio(row_major(old_rows, 1).row_range(0, 500), row_major(far, 1), {device()});
+    const DensityRatio ratio(row_major(old_rows, 1).row_range(0, 500), row_major(far, 1));
     const ScorePools pools(old_rows, {.weights = ratio.weights(row_major(old_rows, 1))});
     std::string warning;
     CHECK(

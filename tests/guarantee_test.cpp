@@ -100,8 +100,7 @@ TEST_SUITE("guarantees") {
     Random random(3);
     const auto constant = [](const Dataset& rows, double value) { return Numbers(rows.y.size(), value); };
     const Dataset training = fanning(1500, 0, random);
-    const QuantileHeads heads(training.x(), training.y, constant(training, 0), constant(training, 1), 0.1,
-                              {device()});
+    const QuantileHeads heads(training.x(), training.y, constant(training, 0), constant(training, 1), 0.1);
     const auto band = [&](const Dataset& rows) {
       return heads.predict(rows.x(), constant(rows, 0), constant(rows, 1));
     };
@@ -151,7 +150,7 @@ TEST_SUITE("guarantees") {
 
   TEST_CASE("given and learnt weights restore coverage after a shift") {
     Random random(5);
-    const DensityRatio learnt(fanning(1500, 0, random).x(), fanning(1500, 1, random).x(), {device()});
+    const DensityRatio learnt(fanning(1500, 0, random).x(), fanning(1500, 1, random).x());
     const auto exact = [](const Dataset& rows) {
       return drawn(rows.rows(), [&](Index i) { return std::exp(rows.inputs[i]); });
     };

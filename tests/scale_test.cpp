@@ -150,22 +150,6 @@ TEST_SUITE("scale") {
     CHECK(error(train(data.x(), data.y, small_tree()).predict(data.x()).mean, data.y) < 0.1);
   }
 
-  TEST_CASE("gross outliers do not reach a tree's predictions, but extremes that can be foreseen do") {
-    Dataset data = rippled(1500, 1);
-    const Dataset test = rippled(300, 2);
-    for (const Index row : {5, 50, 500, 1000}) data.y[row] = 1e4;
-    const Prediction p = train(data.x(), data.y, small_tree()).predict(test.x());
-    CHECK(measure(test.y, p.mean, p.sd, gaussian_intervals(p.mean, p.sd, 0.1), 0.1).rmse < 0.2);
-
-    for (Index i = 0; i < 1500; ++i) data.y[i] = std::exp(2 * (data.inputs[2 * i] = normals(1, i)[0]));
-    ModelOptions longer = small_tree();
-    longer.training.steps_per_epoch = 6;
-    Numbers sorted = data.y;
-    std::ranges::sort(sorted);
-    REQUIRE(sorted.back() > 6 * sorted[1469]);  // outliers begin at about 4 times that
-    CHECK(std::ranges::max(train(data.x(), data.y, longer).predict(data.x()).mean) > 0.8 * sorted.back());
-  }
-
   TEST_CASE("regions are covered one by one, and do not depend on the calibration rows") {
     ModelOptions options = quick(ModelKind::svgp);
     options.training.epochs = 0;
@@ -274,6 +258,22 @@ TEST_SUITE("default model") {
         return mean;
       });
     }
+  }
+
+  TEST_CASE("gross outliers do not reach a tree's predictions, but extremes that can be foreseen do") {
+    Dataset data = rippled(1500, 1);
+    const Dataset test = rippled(300, 2);
+    for (const Index row : {5, 50, 500, 1000}) data.y[row] = 1e4;
+    const Prediction p = train(data.x(), data.y, small_tree()).predict(test.x());
+    CHECK(measure(test.y, p.mean, p.sd, gaussian_intervals(p.mean, p.sd, 0.1), 0.1).rmse < 0.2);
+
+    for (Index i = 0; i < 1500; ++i) data.y[i] = std::exp(2 * (data.inputs[2 * i] = normals(1, i)[0]));
+    ModelOptions longer = small_tree();
+    longer.training.steps_per_epoch = 6;
+    Numbers sorted = data.y;
+    std::ranges::sort(sorted);
+    REQUIRE(sorted.back() > 6 * sorted[1469]);  // outliers begin at about 4 times that
+    CHECK(std::ranges::max(train(data.x(), data.y, longer).predict(data.x()).mean) > 0.8 * sorted.back());
   }
 
   TEST_CASE("on many rows it takes a tree, and calibrates by regions") {
