@@ -32,5 +32,5 @@ else
   # With the other compiler, where there is one.
   compiler=$(command -v clang++-19 || command -v c++)
   outside -DTAPEGP_URL="file://$source_folder" -DTAPEGP_TAG="$commit" -DCMAKE_CXX_COMPILER="$compiler" \
-    -DTAPEGP_CUDA=OFF -DTAPEGP_WERROR=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-O0
+    -DTAPEGP_CUDA=OFF -DTAPEGP_WERROR=ON -DCMAKE_UNITY_BUILD=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-O0
 fi
