@@ -35,12 +35,12 @@ endif()
 # Headers sit beside their sources, and are included as <tapegp/...> through these links.
 set(include_root "${PROJECT_BINARY_DIR}/include")
 file(MAKE_DIRECTORY "${include_root}/tapegp")
-foreach(entry tapegp.hpp mpi.hpp engine cpu cuda autodiff models conformal io)
+foreach(entry tapegp.hpp mpi.hpp engine cpu cuda autodiff data models conformal io)
   file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${entry}" "${include_root}/tapegp/${entry}" SYMBOLIC)
 endforeach()
 
 file(GLOB cpu_sources CONFIGURE_DEPENDS cpu/*.cpp)
-file(GLOB core_sources CONFIGURE_DEPENDS engine/*.cpp autodiff/*.cpp models/*.cpp conformal/*.cpp io/*.cpp)
+file(GLOB core_sources CONFIGURE_DEPENDS engine/*.cpp autodiff/*.cpp data/*.cpp models/*.cpp conformal/*.cpp io/*.cpp)
 # What loops need to vectorise. Unlike -ffast-math, these keep NaN and infinity.
 set(vector_options -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=fast)
 if(CMAKE_CXX_COMPILER_ID MATCHES Clang)

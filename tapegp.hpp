@@ -2,7 +2,7 @@
 #pragma once
 
 #include <tapegp/autodiff/gradient_check.hpp>
-#include <tapegp/conformal/calibrated_model.hpp>
+#include <tapegp/conformal/fit.hpp>
 #include <tapegp/conformal/study.hpp>
 #include <tapegp/engine/error.hpp>
 #include <tapegp/io/anomaly_table.hpp>

@@ -35,11 +35,23 @@ Notes unused_inputs(const Encoder& encoder, const ModelSummary& summary) {
                                  fmt::join(unused, ", "))};
 }
 
+Notes describe_capping(const ModelOptions& asked, const ModelSummary& summary) {
+  if (!summary.choice.empty() || summary.inducing == 0 || summary.inducing >= asked.inducing) return {};
+  return {fmt::format(
+      "--inducing is {}, but the training rows have only {} distinct points, so that many are used.",
+      asked.inducing, summary.inducing)};
+}
+
+/// As the split gave them, with any copies and outliers.
+Index training_rows(const CalibratedModel& model, Index rows) {
+  return model.method() == Conformal::cross ? rows : rows - model.calibration_rows();
+}
+
 Study run_with_progress(TrainingArguments arguments, const std::vector<ModelKind>& models,
-                        const Source& source, Index training_rows) {
+                        const Source& source, Index rows_to_train) {
   // Steps on so few rows are too small to share among threads, so each thread takes whole runs.
   constexpr Index few_rows = 256;
-  if (training_rows <= few_rows) {
+  if (rows_to_train <= few_rows) {
     arguments.study.runs_at_once = open_backend(arguments.model.device, arguments.model.threads).threads();
     arguments.model.threads = 1;
   }
@@ -70,14 +82,14 @@ void write_report(const std::string& path, const Study& study, const Source& sou
 }
 
 /// Every row trains or calibrates the saved model, so none can test it.
-void report_second_fit(TrainingArguments arguments, const Source& source, Index training_rows, Notes notes) {
+void report_second_fit(TrainingArguments arguments, const Source& source, Index rows_to_train, Notes notes) {
   notes.emplace_back(
       "The saved model uses every row. These figures are from a second fit with the same options, which kept "
       "a fifth of the rows for testing.");
   arguments.study.seeds = {arguments.model.seed};
   try {
     write_report(arguments.report,
-                 run_with_progress(arguments, {arguments.model.model}, source, training_rows), source,
+                 run_with_progress(arguments, {arguments.model.model}, source, rows_to_train), source,
                  arguments.data, notes);
   } catch (const InputError& error) {
     throw InputError(fmt::format("--report needs a study of the table: {}", error.what()));
@@ -92,14 +104,24 @@ Notes describe_fit(const TableModel& fitted, const FitArguments& arguments, Inde
   Notes lines = unused_inputs(fitted.encoder, summary);
   lines.push_back(fmt::format("{} on {} of {} rows: {}", name_of(arguments.model.model), summary.rows, rows,
                               describe_training({&summary, 1})));
-  append(lines, describe_promise(model.calibration_rows(), model.strata(), alpha));
+  append(lines, describe_capping(arguments.model, summary));
+  if (!summary.outliers.empty()) lines.push_back(describe_outliers(summary.outliers));
+  if (const Index copies = training_rows(model, rows) - summary.rows - std::ssize(summary.outliers);
+      copies > 0) {
+    lines.push_back(fmt::format(
+        "Training rows that are exact copies of another: {}. Each set of copies counts once{}.", copies,
+        model.calibration().held_out.familiarity.seen.recalled_keys.empty()
+            ? ""
+            : ", and a query that repeats a training row's inputs gets its target"));
+  }
+  append(lines, describe_scope(model.promise()));
+  lines.push_back(describe_precision(model.promise(), alpha));
   if (model.method() == Conformal::cross) {
     const double least = 1 - 2 * alpha - std::sqrt(2 / static_cast<double>(model.calibration_rows()));
     lines.push_back(fmt::format("That is usual for CV+; what it guarantees is {:.1f}% on average.",
                                 100 * std::max(0.0, least)));
   }
-  const auto* const held = std::get_if<HeldOut>(&model.calibration());
-  if (held != nullptr && held->heads && held->heads->record().weights.empty())
+  if (const auto& heads = model.calibration().held_out.heads; heads && heads->record().weights.empty())
     lines.emplace_back(
         "The quantile heads found nothing that holds on unseen rows, so the band follows the sd.");
   if (shifted.rows() > 0 && !fitted.columns.group) {
@@ -117,21 +139,23 @@ std::string fit_json(const TableModel& fitted, const FitArguments& arguments, In
                      const Notes& notes) {
   const CalibratedModel& model = fitted.model;
   const ModelSummary& summary = model.model().summary();
-  const Interval likely =
-      likely_coverage(rows_behind_promise(model.calibration_rows(), model.strata()), arguments.study.alpha);
+  const Promise promise = model.promise();
+  const Interval likely = likely_coverage(promise.units, arguments.study.alpha);
   nlohmann::ordered_json result{{"model", name_of(arguments.model.model)},
                                 {"conformal", name_of(model.method())},
                                 {"target", fitted.columns.target.name},
                                 {"inputs", fitted.columns.input_names()},
                                 {"rows", rows},
-                                {"train_rows", summary.rows},
+                                {"train_rows", training_rows(model, rows)},
                                 {"calibration_rows", model.calibration_rows()},
                                 {"epochs", summary.training.epochs()},
                                 {"alpha", arguments.study.alpha},
                                 {"likely_coverage", {likely.lower, likely.upper}},
+                                {"promise", promise.scope},
+                                {"outlier_lines", nlohmann::json::array()},
                                 {"notes", notes}};
-  if (!arguments.shift.empty())
-    result["effective_sample_size"] = effective_sample_size(model.strata().weights);
+  for (const Outlier& outlier : summary.outliers) result["outlier_lines"].push_back(outlier.row);
+  if (promise.effective_sample_size) result["effective_sample_size"] = *promise.effective_sample_size;
   return result.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
 }
 
@@ -155,6 +179,9 @@ void study(const StudyArguments& arguments) {
   say(notes);
   const Study result = run_with_progress(arguments, arguments.models, source, first_training.rows());
   if (const auto& summary = result.runs[0].summary) say(unused_inputs(encoder, *summary));
+  for (const auto runs : runs_by_model(result)) {
+    if (runs[0].summary) say(describe_capping(arguments.model, *runs[0].summary));
+  }
   fmt::print("{}", arguments.json ? format_json(result) : format_table(result));
   if (!arguments.report.empty()) write_report(arguments.report, result, source, arguments.data, notes);
 }
@@ -187,8 +214,9 @@ void fit(const FitArguments& arguments) {
   CalibrationOptions calibration = arguments.study.calibration();
   Columns inputs_alone = columns;
   inputs_alone.group.reset();
-  const Table shifted =
+  Table shifted =
       arguments.shift.empty() ? Table() : read_queries(arguments.shift, inputs_alone, arguments.table.file);
+  if (!shifted.non_data.empty()) shifted.rows = data_rows(shifted.rows, shifted.non_data);
   if (!arguments.shift.empty()) calibration.shifted = shifted.rows.x();
   Split split = source.for_fit(options.seed);
   const Index rows = split.train.rows() + split.calibration.rows();
@@ -224,7 +252,9 @@ void predict(const PredictArguments& arguments) {
   say(summary.notes);
   if (!summary.warning.empty()) say({fmt::format("Warning: {}.", summary.warning)});
   if (summary.flagged > 0)
-    say({fmt::format("Flagged rows: {} of {}. Where a value is new or far, the intervals promise nothing.",
+    say(
+        {fmt::format("Flagged rows: {} of {}. For a new category the coverage is approximate, and for a far "
+                     "value or an unusual gap there is no promise.",
                      summary.flagged, summary.rows)});
   if (summary.with_target > 0) {
     say(

@@ -74,7 +74,9 @@ void add_file_options(CLI::App& command, FileOptions& file) {
 }
 
 void add_not_missing(CLI::App& command, std::vector<double>& values) {
-  as_list(command.add_option("--not-missing", values, "Repeated extremes that are real values"), "NUMBER");
+  as_list(command.add_option("--not-missing", values,
+                             "Real values that look like codes for missing, such as 9999"),
+          "NUMBER");
 }
 
 void add_device_options(CLI::App& command, Device& device, int& threads) {
@@ -108,6 +110,8 @@ void add_model_options(CLI::App& command, ModelOptions& model) {
             "Rows a step; 0: all [256, but all for gp on up to 4096 rows, and ne-gp on up to 1024]");
   command.add_option("--learning-rate", training.learning_rate, "Adam's rate at the start [0.01]");
   add_count(command, "--inducing", model.inducing, "Inducing points of the SVGPs [128]");
+  command.add_flag("--keep-outliers", model.keep_outliers,
+                   "Let auto and tree-gp train on gross outliers too");
   command.add_flag("--warp", model.warp, "Bend each input by a learnt curve");
   command.add_flag("--noise-head", model.noise.head,
                    "Let the noise vary, by a network that trains with the rest");
@@ -137,6 +141,9 @@ void add_table_options(CLI::App& command, TrainingArguments& arguments) {
   command.add_option("--target", table.target, "The column to predict [the last]")->type_name("COLUMN");
   as_list(command.add_option("--ignore", table.ignore, "Columns to leave out"), "COLUMN");
   as_list(command.add_option("--text", table.text, "Columns of categories that look like numbers"), "COLUMN");
+  as_list(
+      command.add_option("--input", table.input, "Columns to use, though they seem only to number the rows"),
+      "COLUMN");
   add_file_options(command, table.file);
   add_not_missing(command, table.not_missing);
   add_model_options(command, arguments.model);
@@ -152,6 +159,10 @@ void add_training_options(CLI::App& command, TrainingArguments& arguments) {
   add_choice(command, "--conformal", arguments.study.method, conformal_names,
              "full is for gp and ne-gp [split, but auto chooses]");
   add_count(command, "--folds", arguments.study.folds, "Of cv+ [10]");
+  command
+      .add_option("--subject", arguments.table.subject,
+                  "Hold out whole subjects of this column, and promise coverage for a new one")
+      ->type_name("COLUMN");
   add_group_options(command, arguments.table.group, arguments.study.bins);
   add_word(command, "--regions", arguments.study.regions, {{"yes", true}, {"no", false}},
            "Cover each region of the inputs by itself [for auto, above 250,000 rows]");
@@ -203,11 +214,16 @@ void add_fit(CLI::App& app, FitArguments& arguments) {
       .add_option("--checkpoint-every", arguments.checkpoint_seconds,
                   "Write MODEL.checkpoint this often; the same command resumes from it [30]")
       ->type_name("SECONDS");
+  const CLI::Option* const alone = command.add_flag("--alone")->description(
+      "Train in this process alone, though a launcher has started several");
   add_one_model(command, arguments.model);
   add_training_options(command, arguments);
   command.footer(
       "Example: tapegp fit houses.csv --target price --ignore id -o houses.tgp --report houses.html");
-  command.callback([&] { fit(arguments); });
+  command.callback([&, alone] {
+    if (alone->count() == 0) arguments.model.ranks = join_job();
+    fit(arguments);
+  });
 }
 
 void add_predict(CLI::App& app, PredictArguments& arguments) {
@@ -336,9 +352,8 @@ int run(int argc, char** argv) {
   app.set_version_flag("--version", "tapegp " TAPEGP_VERSION);
   app.require_subcommand(0, 1);
   FitArguments fit_arguments;
-  const Ranks ranks = fit_arguments.model.ranks = join_job();
   app.parse_complete_callback([&] {
-    if (!ranks.alone() && !app.got_subcommand("fit"))
+    if (is_in_mpi_job() && !app.got_subcommand("fit"))
       throw OptionError("only `tapegp fit` runs over several ranks");
   });
   add_fit(app, fit_arguments);

@@ -27,12 +27,23 @@ inline std::string title_for(std::string_view subject, const Columns& columns, c
   return fmt::format("{} {}{}", subject, columns.target.name, file);
 }
 
+inline void count_pasted_once(Table& table, std::string_view name) {
+  std::optional<Dataset> once = without_pasting(table.rows);
+  if (!once) return;
+  table.notes.push_back(
+      fmt::format("The rows of {} come in sets of {} identical copies, as after pasting or a join. Each set "
+                  "counts once: {} rows of {}.",
+                  name, once->times_pasted, once->rows(), table.rows.rows()));
+  table.rows = std::move(*once);
+}
+
 /// A table, and how its rows are split for a seed.
 struct Source {
   Table table;
   std::optional<Dataset> calibration, test;
 
   Source(const std::string& path, const TableOptions& options) : table(read_table(path, options)) {
+    count_pasted_once(table, "the table");
     const std::vector<double>& y = table.rows.y;
     if (std::ranges::count(y, y[0]) == std::ssize(y))
       throw InputError(fmt::format("{} is {} in every row, so there is nothing to predict",
@@ -41,6 +52,7 @@ struct Source {
 
   Dataset read_more(const std::string& path, const TableOptions& options) {
     Table more = read_table(path, table.columns, options.file);
+    count_pasted_once(more, std::filesystem::path(path).filename().string());
     append(table.notes, more.notes);
     table.columns.group = more.columns.group;
     return std::move(more.rows);
@@ -66,7 +78,9 @@ struct Source {
   [[nodiscard]] Split for_study(std::uint64_t seed) const {
     if (calibration && test) return {table.rows, *calibration, *test};
     Split split = split_rows(table.rows, seed);
-    if (calibration) split.train.append(std::exchange(split.calibration, *calibration));
+    if (!calibration) return split;
+    split.train.append(std::exchange(split.calibration, *calibration));
+    split.is_random = false;
     return split;
   }
 
@@ -86,12 +100,6 @@ struct Source {
     if (!times.empty()) notes.push_back(fmt::format("Read as time: {}.", fmt::join(times, ", ")));
     append(notes, encoder.describe());
     append(notes, table.notes);
-    if (const Index copies = count_copies(table.rows); copies > 0) {
-      notes.push_back(fmt::format(
-          "Rows that repeat another exactly: {}. {}", copies,
-          calibration ? "Coverage is too high wherever held-out rows repeat training rows."
-                      : "No held-out row has a copy in use, so the coverage is for rows not seen before."));
-    }
     return notes;
   }
 };

@@ -9,7 +9,7 @@ install(FILES LICENSE README.md TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC PATTERN CMakeLists.txt EXCLUDE)
 
 # Every header but those whose first line marks them as internal.
-file(GLOB headers RELATIVE ${PROJECT_SOURCE_DIR} tapegp.hpp mpi.hpp engine/*.hpp autodiff/*.hpp models/*.hpp conformal/*.hpp io/*.hpp)
+file(GLOB headers RELATIVE ${PROJECT_SOURCE_DIR} tapegp.hpp mpi.hpp engine/*.hpp autodiff/*.hpp data/*.hpp models/*.hpp conformal/*.hpp io/*.hpp)
 foreach(header ${headers})
   file(STRINGS ${header} first_line LIMIT_COUNT 1)
   if(NOT first_line MATCHES "^// Internal")

@@ -4,6 +4,7 @@
 
 #include <tapegp/conformal/anomalies.hpp>
 #include <tapegp/conformal/running_scores.hpp>
+#include <tapegp/data/dataset.hpp>
 #include <tapegp/engine/order.hpp>
 #include <tapegp/engine/require.hpp>
 #include <tapegp/models/neighbourhood.hpp>
@@ -17,6 +18,28 @@ void require_rate(double rate, std::string_view name) {
 
 void require_p_values(std::span<const double> p_values) {
   for (const double p : p_values) require(p >= 0 && p <= 1, "a p-value is {}; it must lie from 0 to 1", p);
+}
+
+/// The score above which a row is flagged whatever its p-value: three times as far from the median as the
+/// highest usual one, and so far that a Pareto tail, fitted to the highest tenth, gives only that chance of
+/// passing it.
+double far_beyond_all(std::vector<double> usual, double chance) {
+  constexpr double times_the_highest = 3;
+  constexpr Index fewest = 5;
+  const Index n = std::ssize(usual);
+  if (n < fewest) return HUGE_VAL;
+  sort_ascending(usual);
+  const double middle = usual[n / 2];
+  const double floor = std::min(0.0, usual[0]);  // scores on a band can be negative
+  const Index tail = std::max<Index>(2, n / 10);
+  const double start = usual[n - 1 - tail] - floor;
+  double index = 0;  // Hill's estimator
+  for (Index i = n - tail; i < n && start > 0; ++i)
+    index += std::log((usual[i] - floor) / start) / static_cast<double>(tail);
+  index *= 1 + 1 / std::sqrt(tail);  // and its standard error
+  const double by_tail =
+      floor + start * std::pow(static_cast<double>(tail) / static_cast<double>(n) / chance, index);
+  return std::max(by_tail, middle + times_the_highest * (usual.back() - middle));
 }
 
 }  // namespace
@@ -34,7 +57,7 @@ Novelty::Novelty(MatrixView training, Index neighbours) : neighbours_(std::min(n
 }
 
 std::vector<double> Novelty::points(MatrixView x) const {
-  return dataset_of(column_major(standardise(x, scalers_), x.cols), {}).inputs;
+  return rows_of(column_major(standardise(x, scalers_), x.cols));
 }
 
 std::vector<double> Novelty::scores(MatrixView x, int threads) const {
@@ -116,22 +139,45 @@ std::vector<double> log_martingale(std::span<const double> p_values, const std::
 }
 
 Anomalies find_anomalies(std::span<const double> calibration, std::span<const double> scores,
-                         const AnomalyOptions& options) {
+                         const AnomalyOptions& options, const AnomalyStrata& strata) {
   require_rate(options.false_alarm_rate, "false alarm");
-  Anomalies found{.log_martingale = log_martingale(online_p_values(calibration, scores, options.seed))};
-  found.p_values =
-      ScorePools({calibration.begin(), calibration.end()}).p_values({scores.begin(), scores.end()});
+  const std::vector<double> usual(calibration.begin(), calibration.end());
+  const std::vector<double> judged(scores.begin(), scores.end());
+  require_finite(judged, "scores");
+  Anomalies found{.p_values = ScorePools(usual, strata.calibration).p_values(judged, strata.queries)};
   found.flagged = discoveries(found.p_values, options.false_discovery_rate);
+  found.far_beyond.resize(scores.size());
+
+  constexpr double no_bet = 0.5;
+  std::vector<double> online(scores.size(), no_bet);
+  std::map<Index, std::vector<Index>> by_kind;
+  for (Index i = 0; i < std::ssize(scores); ++i)
+    by_kind[strata.queries.kinds.empty() ? 0 : strata.queries.kinds[i]].push_back(i);
+  for (auto& [kind, rows] : by_kind) {
+    const std::vector<double> alike =
+        picked(usual, comparable_rows(std::ssize(usual), strata.calibration, 0, kind));
+    const double limit =
+        far_beyond_all(alike, options.false_discovery_rate / static_cast<double>(scores.size()));
+    for (const Index row : rows) {
+      if (scores[row] > limit && found.flagged[row] == 0) found.flagged[row] = found.far_beyond[row] = 1;
+    }
+    if (!strata.follows_another.empty())
+      std::erase_if(rows, [&](Index row) { return strata.follows_another[row] != 0; });
+    for (Index i = 0; const double p : online_p_values(alike, picked(judged, rows), options.seed + kind))
+      online[rows[i++]] = p;
+  }
+  found.log_martingale = log_martingale(online);
   const auto alarm = std::ranges::find_if(
       found.log_martingale, [&](double value) { return value >= -std::log10(options.false_alarm_rate); });
   if (alarm != found.log_martingale.end()) found.change = alarm - found.log_martingale.begin();
-  const double fewest = std::ceil(static_cast<double>(scores.size()) /
-                                  static_cast<double>(calibration.size() + 1) / options.false_discovery_rate);
+  const Index held_out = std::ssize(calibration) - strata.calibration.stand_ins;
+  const double fewest = std::ceil(static_cast<double>(scores.size()) / static_cast<double>(held_out + 1) /
+                                  options.false_discovery_rate);
   if (fewest > 1) {
     found.warning = fmt::format(
         "with {} calibration rows no p-value is below 1/{}, so of these {} rows either none or at least {} "
-        "can be flagged",
-        calibration.size(), calibration.size() + 1, scores.size(), fewest);
+        "can be flagged by their p-values",
+        held_out, held_out + 1, scores.size(), fewest);
   }
   return found;
 }

@@ -4,8 +4,8 @@
 #include <optional>
 
 #include <tapegp/conformal/split_conformal.hpp>
+#include <tapegp/data/scaler.hpp>
 #include <tapegp/engine/matrix.hpp>
-#include <tapegp/models/scaler.hpp>
 
 namespace tapegp {
 
@@ -52,13 +52,24 @@ struct Anomalies {
   std::vector<double> p_values;
   std::vector<std::uint8_t> flagged;
   std::vector<double> log_martingale;
+  /// 1 for a row that is flagged for lying far beyond every calibration score, though its p-value is not low
+  /// enough.
+  std::vector<std::uint8_t> far_beyond;
   std::optional<Index> change;  ///< the first row, from 0, by which the rows had stopped resembling the old
   std::string warning;          ///< if there are too few calibration rows to flag a row by itself
+};
+
+/// What sets rows apart, where they are not all exchangeable. Each part is optional.
+struct AnomalyStrata {
+  Strata calibration, queries;  ///< their kinds, with any weights and stand-ins
+  /// 1 for a query that goes together with an earlier one, as a new subject's later rows do. It is no further
+  /// evidence of a change.
+  std::span<const std::uint8_t> follows_another;
 };
 
 /// From any scores that grow with how unusual a row is: those of usual rows that training never saw, and
 /// those of the new rows, in their order.
 Anomalies find_anomalies(std::span<const double> calibration, std::span<const double> scores,
-                         const AnomalyOptions& options = {});
+                         const AnomalyOptions& options = {}, const AnomalyStrata& strata = {});
 
 }  // namespace tapegp

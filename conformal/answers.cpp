@@ -42,8 +42,11 @@ void Answers::fill(Index row, Ties& ties) {
   const auto negate = [&] { std::ranges::for_each(ties.signed_scores, [](double& tie) { tie = -tie; }); };
   for (const Bound& bound : bounds_) {
     const auto reach = [&](std::vector<double>& two_sided) {
+      std::vector<double>& scores = bound.tail == Tail::both ? two_sided : ties.signed_scores;
       const double q =
-          conformal_quantile(bound.tail == Tail::both ? two_sided : ties.signed_scores, bound.alpha);
+          ties.weights.empty()
+              ? conformal_quantile(scores, bound.alpha)
+              : ConformalQuantiles(scores, ties.weights).at(bound.alpha, weight_of_a_new_subject);
       return moved_out({ties.centre, ties.centre}, q * (1 + std::copysign(ties.rounding, q)));
     };
     if (bound.tail == Tail::below) negate();
@@ -54,14 +57,19 @@ void Answers::fill(Index row, Ties& ties) {
   uncross(row);
   for (std::size_t i = 0; i < thresholds_.size(); ++i) {
     const double offset = thresholds_[i] - ties.centre;
-    const auto above = std::ranges::count_if(ties.signed_scores, [&](double tie) { return tie > offset; });
-    out.exceedances[i][row] =
-        (static_cast<double>(above) + 0.5) / static_cast<double>(ties.signed_scores.size() + 1);
+    double above = 0.5;  // the query's own share
+    double all = 1;
+    for (std::size_t tie = 0; tie < ties.signed_scores.size(); ++tie) {
+      const double weight = ties.weights.empty() ? 1 : ties.weights[tie];
+      above += ties.signed_scores[tie] > offset ? weight : 0;
+      all += weight;
+    }
+    out.exceedances[i][row] = above / all;
   }
 }
 
-Intervals Answers::finish(Index calibration_rows) && {
-  out.warning = calibration_shortfall(calibration_rows, std::ranges::min(bounds_, {}, &Bound::alpha).alpha);
+Intervals Answers::finish(Index count, std::string_view unit) && {
+  out.warning = calibration_shortfall(count, std::ranges::min(bounds_, {}, &Bound::alpha).alpha, unit);
   return std::move(out);
 }
 

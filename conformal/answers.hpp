@@ -16,6 +16,7 @@ struct Ties {
   double rounding = 0;  ///< the relative error that the ties may have
   std::vector<double> below, above;
   std::vector<double> signed_scores;  ///< likewise, upwards, if scores keep their sign
+  std::span<const double> weights;    ///< optional: each subject's 1, shared among its rows
 };
 
 class Answers {
@@ -44,7 +45,7 @@ class Answers {
     out.upper[row] = ends.upper;
   }
   /// The result of `fill`, with any warning.
-  Intervals finish(Index calibration_rows) &&;
+  Intervals finish(Index count, std::string_view unit = "rows") &&;
 
   Intervals out;
 

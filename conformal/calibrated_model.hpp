@@ -2,7 +2,7 @@
 
 #include <tapegp/conformal/cross_conformal.hpp>
 #include <tapegp/conformal/held_out.hpp>
-#include <tapegp/conformal/split.hpp>
+#include <tapegp/data/split.hpp>
 
 namespace tapegp {
 
@@ -15,7 +15,14 @@ struct CrossValidated {
 /// A trained model with its calibration. It never changes, and any number of threads may predict from it.
 class CalibratedModel {
  public:
-  using Calibration = std::variant<HeldOut, FullConformal, CrossValidated>;
+  /// The held-out scores can answer every query. Full conformal and CV+ make more of the rows, and answer in
+  /// their place for plain new inputs.
+  struct Calibration {
+    HeldOut held_out;
+    std::optional<FullConformal> full;
+    std::optional<CrossValidated> cross;
+    Conformal method = Conformal::split;
+  };
 
   /// Calibrates by split conformal, on rows that `model` was not trained on.
   CalibratedModel(const Model& model, MatrixView x, std::span<const double> y,
@@ -34,24 +41,18 @@ class CalibratedModel {
 
   [[nodiscard]] const Model& model() const { return model_; }
   [[nodiscard]] const Calibration& calibration() const { return calibration_; }
-  [[nodiscard]] Conformal method() const { return static_cast<Conformal>(calibration_.index()); }
-  [[nodiscard]] Index calibration_rows() const;
-  /// The groups and weights of the calibration rows, if they have any.
-  [[nodiscard]] Strata strata() const;
+  [[nodiscard]] Conformal method() const { return calibration_.method; }
+  [[nodiscard]] Index calibration_rows() const { return calibration_.held_out.rows(); }
+  [[nodiscard]] Promise promise() const { return calibration_.held_out.promise(); }
 
  private:
+  /// By full conformal or CV+.
+  [[nodiscard]] std::vector<CalibratedPrediction> predict_new_inputs(MatrixView x,
+                                                                     std::span<const PredictOptions> requests,
+                                                                     int threads) const;
+
   Model model_;
   Calibration calibration_;
 };
-
-/// Splits the rows, trains on one part and calibrates on the other.
-CalibratedModel fit(MatrixView x, std::span<const double> y, const ModelOptions& options = {},
-                    const CalibrationOptions& calibration = {});
-/// The same; if the rows have groups, the coverage holds within each.
-CalibratedModel fit(const Dataset& rows, const ModelOptions& options = {},
-                    const CalibrationOptions& calibration = {});
-/// With a split of one's own, whose test rows are not used.
-CalibratedModel fit(Split split, const ModelOptions& options = {},
-                    const CalibrationOptions& calibration = {});
 
 }  // namespace tapegp

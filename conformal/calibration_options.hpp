@@ -18,8 +18,8 @@ constexpr std::string_view name_of(Conformal method) {
 struct CalibrationOptions {
   double share = 0.25;  ///< of the rows, held out from training at random
   Score score = Score::normalized;
-  /// Unset it is `split`, except that the default model makes the most of its calibration rows: it trains on
-  /// those beyond a few thousand, and takes `full` where it can.
+  /// Unset it is `split`, except that on a random split the default model makes the most of its calibration
+  /// rows: it trains on those beyond a few thousand, and takes `full` where it can.
   std::optional<Conformal> method;
   Index folds = 10;    ///< of CV+
   double alpha = 0.1;  ///< that quantile heads and regions are made for; any other is valid, but may be wider

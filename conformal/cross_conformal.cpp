@@ -1,7 +1,10 @@
 
 
+#include <numeric>
+
 #include <tapegp/conformal/cross_conformal.hpp>
 #include <tapegp/conformal/ruler.hpp>
+#include <tapegp/data/dataset.hpp>
 #include <tapegp/engine/backend.hpp>
 #include <tapegp/engine/require.hpp>
 
@@ -11,15 +14,18 @@ CrossConformal::CrossConformal(SplitConformal::Errors errors)
     : errors_(SplitConformal(std::move(errors)).errors()) {
   require<OptionError>(errors_.score == Score::normalized || errors_.score == Score::absolute,
                        "CV+ needs the normalized or the absolute score");
-  require(errors_.weights.empty() && errors_.groups.size() == errors_.values.size(),
-          "CV+ needs each row's fold, and takes no weights");
+  require(errors_.groups.size() == errors_.values.size(), "CV+ needs each row's fold");
+  std::vector<std::vector<double>> weights;
   for (std::size_t i = 0; const Index fold : errors_.groups) {
     require(fold >= 0, "row {} has no fold", i + 1);
     if (fold >= folds()) scores_.resize(fold + 1);
     scores_[fold].push_back(Ruler(errors_.score, 0, errors_.sd.empty() ? 0 : errors_.sd[i])
                                 .score(errors_.values[i], Tail::above));
+    weights.resize(scores_.size());
+    if (!errors_.weights.empty()) weights[fold].push_back(errors_.weights[i]);
     ++i;
   }
+  for (const std::vector<double>& part : weights) extend(weights_, part);
   require(folds() >= 2, "CV+ needs at least 2 folds");
 }
 
@@ -37,6 +43,7 @@ Intervals CrossConformal::intervals(std::span<const Predicted> by_fold, const Pr
   open_backend(Device::cpu, options.threads)
       .for_each_chunk(bands[0].rows(), 24 * rows, 0, [&](Backend&, Index first, Index count) {
         Ties ties(rows);
+        ties.weights = weights_;
         for (Index query = first; query < first + count; ++query) {
           ties.centre = bands[0].centre(query);
           for (Index fold = 0, row = 0; fold < folds(); ++fold) {
@@ -51,7 +58,9 @@ Intervals CrossConformal::intervals(std::span<const Predicted> by_fold, const Pr
           answers.fill(query, ties);
         }
       });
-  return std::move(answers).finish(rows);
+  return weights_.empty() ? std::move(answers).finish(rows)
+                          : std::move(answers).finish(
+                                std::llround(std::reduce(weights_.begin(), weights_.end())), "subjects");
 }
 
 }  // namespace tapegp

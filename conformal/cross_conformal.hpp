@@ -8,7 +8,7 @@ namespace tapegp {
 class CrossConformal {
  public:
   /// Each row as the model that did not see its fold predicts it. Its group is that fold. For the normalized
-  /// and the absolute score.
+  /// and the absolute score. If folds keep subjects whole, give weights that share 1 among each one's rows.
   CrossConformal(std::span<const double> y, const Predicted& out_of_fold, Score score = Score::normalized)
       : CrossConformal(SplitConformal(y, out_of_fold, score).errors()) {}
   explicit CrossConformal(SplitConformal::Errors errors);
@@ -23,6 +23,7 @@ class CrossConformal {
  private:
   SplitConformal::Errors errors_;
   std::vector<std::vector<double>> scores_;  ///< by fold, with their signs
+  std::vector<double> weights_;              ///< in that order
 };
 
 }  // namespace tapegp

@@ -13,6 +13,7 @@
 #include <tapegp/conformal/full_conformal.hpp>
 #include <tapegp/engine/require.hpp>
 #include <tapegp/models/conditioned.hpp>
+#include <tapegp/models/outliers.hpp>
 
 namespace tapegp {
 
@@ -24,9 +25,20 @@ using Numbers = std::vector<double>;
 struct Expected {
   [[nodiscard]] double shrunk(double y) const { return mean + (y - mean) / scale; }
   [[nodiscard]] double stretched(double y) const { return mean + (y - mean) * scale; }
-  [[nodiscard]] Interval plausible() const { return {mean - 5 * sd, mean + 5 * sd}; }
+  [[nodiscard]] Interval plausible() const {
+    const double reach = free_of_noise ? HUGE_VAL : plausible_sds * sd;
+    return {mean - reach, mean + reach};
+  }
+  /// What the other rows see of a shrunk target. A slip lies a thousand times too far out to be an interval's
+  /// end.
+  [[nodiscard]] double clipped(double y) const {
+    if (free_of_noise && is_thousandfold_slip(stretched(y), mean, plausible_sds * sd * scale)) return mean;
+    return std::clamp(y, plausible().lower, plausible().upper);
+  }
 
+  static constexpr double plausible_sds = 5;
   double mean, sd, scale;
+  bool free_of_noise;  ///< then an extreme is real
 };
 
 }  // namespace
@@ -39,7 +51,7 @@ struct FullConformal::State {
     Numbers y;
     for (const Expected& row : expect(rows.x(), gp.predict(rows.x(), threads), threads)) {
       const double shrunk = row.shrunk(rows.y[y.size()]);
-      y.push_back(std::clamp(shrunk, row.plausible().lower, row.plausible().upper));
+      y.push_back(row.clipped(shrunk));
       excess.push_back((shrunk - y.back()) / gp.regressor->target_scaler().scale);
     }
     joint = std::make_unique<GlobalPosterior>(
@@ -56,7 +68,8 @@ struct FullConformal::State {
     const Numbers h =
         scale ? scale->factors(x, given_training.mean, given_training.sd, threads) : Numbers(x.rows, 1);
     std::vector<Expected> all;
-    for (Index i = 0; i < x.rows; ++i) all.push_back({given_training.mean[i], given_training.sd[i], h[i]});
+    for (Index i = 0; i < x.rows; ++i)
+      all.push_back({given_training.mean[i], given_training.sd[i], h[i], model.summary().free_of_noise});
     return all;
   }
 

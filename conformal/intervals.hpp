@@ -32,7 +32,7 @@ void validate(const PredictOptions& options);
 struct Intervals {
   std::vector<double> lower;
   std::vector<double> upper;
-  std::string warning;                           ///< why some are unbounded, if any are
+  std::string warning;                           ///< why some are unbounded or short of scores, if any are
   std::vector<std::vector<double>> quantiles;    ///< a column for each level
   std::vector<std::vector<double>> exceedances;  ///< a column for each threshold
 };

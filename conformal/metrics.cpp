@@ -4,8 +4,8 @@
 #include <numbers>
 
 #include <tapegp/conformal/metrics.hpp>
+#include <tapegp/data/scaler.hpp>
 #include <tapegp/engine/require.hpp>
-#include <tapegp/models/scaler.hpp>
 
 namespace tapegp {
 namespace {

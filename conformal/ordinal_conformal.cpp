@@ -34,7 +34,9 @@ OrdinalConformal::Scores score_targets(std::span<const double> y, std::span<cons
   OrdinalConformal::Scores kept{{classes.begin(), classes.end()},
                                 {},
                                 {strata.groups.codes.begin(), strata.groups.codes.end()},
-                                {strata.weights.begin(), strata.weights.end()}};
+                                {strata.weights.begin(), strata.weights.end()},
+                                {strata.kinds.begin(), strata.kinds.end()},
+                                strata.stand_ins};
   std::vector<double> scores;
   for (Index row = 0; row < probabilities.rows; ++row) {
     score_classes(probabilities, row, scores);
@@ -47,7 +49,7 @@ OrdinalConformal::Scores score_targets(std::span<const double> y, std::span<cons
 }  // namespace
 
 OrdinalConformal::OrdinalConformal(Scores scores)
-    : scores_(std::move(scores)), pools_(scores_.values, {{scores_.groups}, scores_.weights}) {}
+    : scores_(std::move(scores)), pools_(scores_.values, scores_.strata()) {}
 
 OrdinalConformal::OrdinalConformal(std::span<const double> y, std::span<const double> classes,
                                    MatrixView probabilities, const Strata& strata)

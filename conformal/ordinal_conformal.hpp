@@ -16,6 +16,10 @@ class OrdinalConformal {
     std::vector<double> values;
     std::vector<Index> groups;
     std::vector<double> weights;
+    std::vector<Index> kinds;
+    Index stand_ins = 0;
+
+    [[nodiscard]] Strata strata() const { return {{groups}, weights, kinds, stand_ins}; }
   };
 
   explicit OrdinalConformal(Scores scores);
@@ -25,7 +29,7 @@ class OrdinalConformal {
 
   /// `lower` and `upper` are each set's first and last class.
   [[nodiscard]] Intervals sets(MatrixView probabilities, double alpha, const Strata& strata = {}) const;
-  [[nodiscard]] Index rows() const { return std::ssize(scores_.values); }
+  [[nodiscard]] Index rows() const { return std::ssize(scores_.values) - scores_.stand_ins; }
   [[nodiscard]] const Scores& scores() const { return scores_; }
 
  private:

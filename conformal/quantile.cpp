@@ -31,10 +31,10 @@ Index conformal_rank(Index scores, double alpha) {
   return std::max<Index>(1, scores + 1 - misses);
 }
 
-std::string calibration_shortfall(Index scores, double alpha) {
+std::string calibration_shortfall(Index scores, double alpha, std::string_view unit) {
   if (conformal_rank(scores, alpha) <= scores) return {};
-  return fmt::format("bounded intervals at alpha {} need {:.15g} calibration rows, but there are {}", alpha,
-                     std::max(1.0, std::ceil(1 / as_meant(alpha)) - 1), scores);
+  return fmt::format("bounded intervals at alpha {} need {:.15g} calibration {}, but there are {}", alpha,
+                     std::max(1.0, std::ceil(1 / as_meant(alpha)) - 1), unit, scores);
 }
 
 double conformal_quantile(std::span<double> scores, double alpha) {
@@ -88,6 +88,13 @@ double ConformalQuantiles::p_value(double score, double query_weight, double tie
   const double all = weight_from(sorted_.begin()) + own;
   if (all == 0 || std::isinf(all)) return tie_share;
   return (weight_from(end) + tie_share * (weight_from(first) - weight_from(end) + own)) / all;
+}
+
+double ConformalQuantiles::beyond_largest(double alpha) const {
+  if (sorted_.empty()) return -std::numeric_limits<double>::infinity();
+  const double count = weight_from_.empty() ? static_cast<double>(size()) : weight_from_[0] * heaviest_;
+  const double stretch = normal_half_width(alpha) / normal_half_width(1 / (std::clamp(count, 1.0, 1e15) + 1));
+  return std::max(sorted_.back(), std::max(1.0, stretch) * sorted_.back());
 }
 
 double effective_sample_size(std::span<const double> weights) {

@@ -15,10 +15,14 @@ void require_alpha(double alpha);
 /// k = ⌈(n + 1)(1 − α)⌉ for n scores. A new score is at most the k-th smallest with probability k / (n + 1).
 Index conformal_rank(Index scores, double alpha);
 /// Empty if that many scores give a finite quantile; otherwise a message that says how many are needed.
-std::string calibration_shortfall(Index scores, double alpha);
+std::string calibration_shortfall(Index scores, double alpha, std::string_view unit = "rows");
 
 /// The k-th smallest score, or infinity if k > n. It reorders them.
 double conformal_quantile(std::span<double> scores, double alpha);
+
+/// What a query weighs where each subject weighs 1. It is a shade less, as a subject's shares can add up to
+/// that.
+constexpr double weight_of_a_new_subject = 1 - 1e-9;
 
 /// Calibration scores, from which any quantile or p-value can be read at once. The query counts as one more
 /// score, of infinite size.
@@ -31,6 +35,9 @@ class ConformalQuantiles {
   [[nodiscard]] double at(double alpha, double query_weight = 1) const;
   /// The share of the weight above a score. Ties, of which the query is one, count by `tie_share`.
   [[nodiscard]] double p_value(double score, double query_weight = 1, double tie_share = 1) const;
+  /// An estimate with no guarantee, where `at` is infinite: the largest score, stretched as far as a normal's
+  /// quantiles differ between α and the share that it can vouch for. −∞ if there are none.
+  [[nodiscard]] double beyond_largest(double alpha) const;
   [[nodiscard]] Index size() const { return std::ssize(sorted_); }
 
  private:

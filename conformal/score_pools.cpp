@@ -4,6 +4,7 @@
 #include <set>
 
 #include <tapegp/conformal/score_pools.hpp>
+#include <tapegp/data/familiarity.hpp>
 #include <tapegp/engine/matrix.hpp>
 #include <tapegp/engine/order.hpp>
 #include <tapegp/engine/require.hpp>
@@ -11,14 +12,36 @@
 
 namespace tapegp {
 
+namespace {
+
+constexpr Index fewest_to_compare = 9;  // which give a p-value of 0.1
+
+Index group_of(const Strata& strata, Index row) {
+  return strata.groups.codes.empty() ? 0 : strata.groups.codes[row];
+}
+double weight_of(const Strata& strata, Index row) { return strata.weights.empty() ? 1 : strata.weights[row]; }
+
+}  // namespace
+
+std::vector<Index> comparable_rows(Index rows, const Strata& strata, Index group, Index kind) {
+  std::vector<Index> own = places_where(std::ssize(strata.kinds), [&](Index row) {
+    return strata.kinds[row] == kind && group_of(strata, row) == group;
+  });
+  if (std::ssize(own) >= fewest_to_compare) return own;
+  return places_where(rows - strata.stand_ins, [&](Index row) { return group_of(strata, row) == group; });
+}
+
 ScorePools::ScorePools(std::vector<double> scores, const Strata& strata)
     : grouped_(!strata.groups.codes.empty()), weighted_(!strata.weights.empty()) {
   constexpr Index most_groups = 1'000'000;
-  const std::span<const Index> codes = strata.groups.codes;
+  if (!strata.kinds.empty() || strata.stand_ins != 0) pool_by_kind(scores, strata);
   require_strata(std::ssize(scores), strata);
   require(!weighted_ || std::ranges::max(strata.weights) > 0, "every calibration row has a weight of 0");
+  scores.resize(scores.size() - strata.stand_ins);
+  const std::span<const Index> codes = strata.groups.codes.first(grouped_ ? scores.size() : 0);
+  const std::span<const double> row_weights = strata.weights.first(weighted_ ? scores.size() : 0);
   if (!grouped_) {
-    pools_.emplace_back(std::move(scores), strata.weights);
+    pools_.emplace_back(std::move(scores), row_weights);
     return;
   }
   std::vector<std::size_t> sizes;
@@ -40,15 +63,31 @@ ScorePools::ScorePools(std::vector<double> scores, const Strata& strata)
     }
     return parts;
   };
-  const auto weights = by_group(strata.weights);
+  const auto weights = by_group(row_weights);
   for (std::vector<double>& part : by_group(scores))
     pools_.emplace_back(std::move(part), weights[pools_.size()]);
   pools_.emplace_back();
 }
 
+void ScorePools::pool_by_kind(std::span<const double> scores, const Strata& strata) {
+  const Index rows = std::ssize(scores);
+  require(std::ssize(strata.kinds) == rows && strata.stand_ins >= 0 && strata.stand_ins <= rows,
+          "there are {} scores, but {} kinds and {} stand-ins", rows, strata.kinds.size(), strata.stand_ins);
+  require_strata(rows, {strata.groups, strata.weights});
+  std::map<std::pair<Index, Index>, std::pair<std::vector<double>, std::vector<double>>> parts;
+  for (Index row = 0; row < rows; ++row) {
+    if (group_of(strata, row) == no_group) continue;
+    auto& [values, weights] = parts[{group_of(strata, row), strata.kinds[row]}];
+    values.push_back(scores[row]);
+    if (weighted_) weights.push_back(strata.weights[row]);
+  }
+  for (auto& [key, part] : parts) by_kind_.try_emplace(key, std::move(part.first), part.second);
+}
+
 void ScorePools::require_strata(Index rows, const Strata& strata) const {
   for (const auto& [name, used, count] : {std::tuple("groups", grouped_, std::ssize(strata.groups.codes)),
-                                          {"weights", weighted_, std::ssize(strata.weights)}}) {
+                                          {"weights", weighted_, std::ssize(strata.weights)},
+                                          {"kinds", !by_kind_.empty(), std::ssize(strata.kinds)}}) {
     require(used || count == 0, "the queries have {}, but the calibration rows had none", name);
     require(!used || count == rows, "the calibration has {0}, so {1} rows need as many {0}, but have {2}",
             name, rows, count);
@@ -64,8 +103,37 @@ std::size_t ScorePools::pool_of(const Strata& strata, Index row) const {
   return grouped_ ? std::min(static_cast<std::size_t>(strata.groups.codes[row]), pools_.size() - 1) : 0;
 }
 
+const ConformalQuantiles& ScorePools::pool_of_kind(const Strata& strata, Index row) const {
+  static const ConformalQuantiles none;
+  const auto found = by_kind_.find({group_of(strata, row), strata.kinds[row]});
+  return found == by_kind_.end() ? none : found->second;
+}
+
+Cutoffs ScorePools::quantiles_by_kind(double alpha, Index queries, const Strata& strata,
+                                      std::string& warning) const {
+  Cutoffs q{reserved(queries), 1};
+  bool short_of_scores = false;
+  for (Index i = 0; i < queries; ++i) {
+    const ConformalQuantiles& own = pool_of_kind(strata, i);
+    double& value = q.values.emplace_back(own.at(alpha, weight_of(strata, i)));
+    if (std::isfinite(value)) continue;
+    value = std::max(own.beyond_largest(alpha), pools_[pool_of(strata, i)].at(alpha, weight_of(strata, i)));
+    short_of_scores = short_of_scores || strata.kinds[i] != familiarity::repeat;
+  }
+  if (warning.empty()) warning = why_unbounded(q, queries, alpha, strata);
+  if (warning.empty() && short_of_scores) {
+    warning = fmt::format(
+        "some queries are new in a way that too few rows, subjects or levels can show at alpha {}; their "
+        "intervals "
+        "hold the largest error seen on such rows, and may still miss more often",
+        alpha);
+  }
+  return q;
+}
+
 Cutoffs ScorePools::quantiles(double alpha, Index queries, const Strata& strata, std::string& warning) const {
   require_strata(queries, strata);
+  if (!by_kind_.empty()) return quantiles_by_kind(alpha, queries, strata, warning);
   Cutoffs q;
   if (weighted_) {
     q = {reserved(queries), 1};
@@ -114,8 +182,11 @@ std::string ScorePools::why_unbounded(const Cutoffs& quantiles, Index queries, d
 std::vector<double> ScorePools::p_values(std::vector<double> scores, const Strata& strata,
                                          double tie_share) const {
   require_strata(std::ssize(scores), strata);
-  for (Index i = 0; i < std::ssize(scores); ++i)
-    scores[i] = pools_[pool_of(strata, i)].p_value(scores[i], weighted_ ? strata.weights[i] : 1, tie_share);
+  for (Index i = 0; i < std::ssize(scores); ++i) {
+    const bool by_kind = !by_kind_.empty() && pool_of_kind(strata, i).size() >= fewest_to_compare;
+    const ConformalQuantiles& pool = by_kind ? pool_of_kind(strata, i) : pools_[pool_of(strata, i)];
+    scores[i] = pool.p_value(scores[i], weight_of(strata, i), tie_share);
+  }
   return scores;
 }
 

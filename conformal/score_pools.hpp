@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
 
 #include <tapegp/conformal/intervals.hpp>
 
@@ -12,7 +13,18 @@ struct Strata {
   Groups groups;
   /// How much likelier each row's inputs are among new rows than among calibration rows, on any one scale.
   std::span<const double> weights;
+  /// Each row's kind, as `familiarity` has them. Each is covered by itself, within its group. One with too
+  /// few scores takes the quantile of all its group's, or a little more than its own largest score if that is
+  /// more.
+  std::span<const Index> kinds;
+  /// How many of the last calibration rows only stand in for their kind, and are not among "all" of a
+  /// group's.
+  Index stand_ins = 0;
 };
+
+/// The calibration rows that a query is compared with, for a p-value or a probability: those of its group and
+/// kind, or if they are too few, all of its group's.
+std::vector<Index> comparable_rows(Index rows, const Strata& strata, Index group, Index kind);
 
 /// Each query's conformal quantile.
 struct Cutoffs {
@@ -43,7 +55,13 @@ class ScorePools {
   [[nodiscard]] std::string why_unbounded(const Cutoffs& quantiles, Index queries, double alpha,
                                           const Strata& strata) const;
 
+  void pool_by_kind(std::span<const double> scores, const Strata& strata);
+  [[nodiscard]] const ConformalQuantiles& pool_of_kind(const Strata& strata, Index row) const;
+  [[nodiscard]] Cutoffs quantiles_by_kind(double alpha, Index queries, const Strata& strata,
+                                          std::string& warning) const;
+
   bool grouped_, weighted_;
+  std::map<std::pair<Index, Index>, ConformalQuantiles> by_kind_;  ///< by group and kind
   std::vector<ConformalQuantiles> pools_;  ///< by group; then an empty one, for those unseen
 };
 

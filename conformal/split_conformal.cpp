@@ -2,6 +2,7 @@
 #include <mutex>
 
 #include <tapegp/conformal/ruler.hpp>
+#include <tapegp/conformal/tied_targets.hpp>
 #include <tapegp/engine/backend.hpp>
 #include <tapegp/engine/matrix.hpp>
 #include <tapegp/engine/require.hpp>
@@ -30,14 +31,13 @@ struct SplitConformal::State {
 
   std::shared_ptr<const ScorePools> pools(Tail tail, Score score, double z) const {
     return remembered(kept_pools, 6, {tail, score, score == Score::interval ? z : 0}, [&] {
-      return std::make_shared<const ScorePools>(scores(tail, score, z),
-                                                Strata{{errors.groups}, errors.weights});
+      return std::make_shared<const ScorePools>(scores(tail, score, z), errors.strata());
     });
   }
 
   Cutoffs quantiles(Tail tail, Score score, double z, double alpha, Index queries, const Strata& strata,
                     std::string& warning) const {
-    if (has_strata() || !strata.groups.codes.empty() || !strata.weights.empty())
+    if (has_strata() || !strata.groups.codes.empty() || !strata.weights.empty() || !strata.kinds.empty())
       return pools(tail, score, z)->quantiles(alpha, queries, strata, warning);
     // One quantile for all needs no sorting.
     if (warning.empty()) warning = calibration_shortfall(std::ssize(errors.values), alpha);
@@ -48,7 +48,39 @@ struct SplitConformal::State {
     })}};
   }
 
-  [[nodiscard]] bool has_strata() const { return !errors.groups.empty() || !errors.weights.empty(); }
+  /// A column for each threshold.
+  [[nodiscard]] std::vector<std::vector<double>> exceedances(std::span<const double> thresholds,
+                                                             const Bands& queries, Score score,
+                                                             const Strata& strata) const {
+    const TiedTargets tied(errors.targets);
+    const auto score_at = [&](double t, double centre, double spread) {
+      return Ruler(score, 0, spread).score(t - centre, Tail::above);
+    };
+    std::vector<std::vector<double>> columns;
+    for (const double asked : thresholds) {
+      const double t = tied.between_values(asked);
+      std::vector<double> own = reserved(queries.rows());
+      // Just past the threshold, as a target that equals it does not exceed it.
+      for (Index i = 0; i < queries.rows(); ++i)
+        own.push_back(std::nextafter(score_at(t, queries.centre(i), queries.spread(i)), HUGE_VAL));
+      columns.push_back(pools(Tail::above, score, 0)->p_values(own, strata, 0.5));
+      if (!tied.has_common_value()) continue;
+      Exceedances known{.strata = errors.strata()};
+      for (std::size_t i = 0; const double y : errors.targets) {
+        known.scores.push_back(score_at(t, y - errors.values[i], errors.sd.empty() ? 1 : errors.sd[i]));
+        known.happened.push_back(y > asked ? 1 : 0);
+        ++i;
+      }
+      known.estimate(own, strata, columns.back());
+    }
+    if (tied.has_common_value()) make_decreasing(thresholds, columns);
+    return columns;
+  }
+
+  [[nodiscard]] bool has_strata() const {
+    return !errors.groups.empty() || !errors.weights.empty() || !errors.kinds.empty() ||
+           errors.stand_ins != 0;
+  }
 
   Errors errors;
   mutable std::mutex mutex;
@@ -62,7 +94,15 @@ SplitConformal::Errors errors_of(std::span<const double> y, const Predicted& row
   const Bands bands(rows, score);
   std::vector<double> spreads = filled(bands.has_spreads() ? bands.rows() : 0);
   for (Index i = 0; i < std::ssize(spreads); ++i) spreads[i] = bands.spread(i);
-  return {score, bands.errors(y), std::move(spreads), copied(rows.groups.codes), copied(rows.weights), true};
+  return {score,
+          bands.errors(y),
+          std::move(spreads),
+          copied(rows.groups.codes),
+          copied(rows.weights),
+          true,
+          copied(rows.kinds),
+          rows.stand_ins,
+          copied(y.first(are_tied(y) ? y.size() : 0))};
 }
 
 }  // namespace
@@ -73,6 +113,9 @@ SplitConformal::SplitConformal(std::span<const double> y, const Predicted& rows,
 SplitConformal::SplitConformal(Errors errors) {
   require(errors.sd.size() == errors.values.size() || (errors.sd.empty() && errors.score == Score::absolute),
           "there are {} errors but {} standard deviations", errors.values.size(), errors.sd.size());
+  require(errors.targets.empty() || errors.targets.size() == errors.values.size(),
+          "there are {} errors but {} targets", errors.values.size(), errors.targets.size());
+  require_finite(errors.targets, "calibration targets");
   const auto state = std::make_shared<State>();
   state->errors = std::move(errors);
   if (state->has_strata())
@@ -90,7 +133,7 @@ double SplitConformal::quantile(double alpha) const {
 
 Intervals SplitConformal::intervals(const Predicted& queries, const PredictOptions& options) const {
   const Bands bands(queries, errors().score);
-  const Strata strata{queries.groups, queries.weights};
+  const Strata strata = queries.strata();
   Answers answers(options, bands.rows());
   Intervals& out = answers.out;
   const double z = normal_half_width(options.alpha);
@@ -112,21 +155,15 @@ Intervals SplitConformal::intervals(const Predicted& queries, const PredictOptio
         });
   }
 
-  for (std::size_t column = 0; column < options.thresholds.size(); ++column) {
-    std::vector<double>& scores = out.exceedances[column];
-    for (Index i = 0; i < bands.rows(); ++i)
-      scores[i] = ruler(unbanded, i).score(options.thresholds[column] - bands.centre(i), Tail::above);
-    // Just past the threshold, as a target that equals it does not exceed it.
-    for (double& score : scores) score = std::nextafter(score, std::numeric_limits<double>::infinity());
-    scores = state_->pools(Tail::above, unbanded, z)->p_values(std::move(scores), strata, 0.5);
-  }
+  if (!options.thresholds.empty())
+    out.exceedances = state_->exceedances(options.thresholds, bands, unbanded, strata);
   return std::move(out);
 }
 
 std::vector<double> SplitConformal::p_values(std::span<const double> y, const Predicted& rows,
                                              double alpha) const {
   return state_->pools(Tail::both, errors().score, normal_half_width(alpha))
-      ->p_values(scores_of(y, rows, errors().score, alpha), {rows.groups, rows.weights});
+      ->p_values(scores_of(y, rows, errors().score, alpha), rows.strata());
 }
 
 }  // namespace tapegp

@@ -24,6 +24,10 @@ struct Predicted {
   std::span<const double> lower, upper;  ///< in place of those, for the quantile score
   Groups groups;                         ///< for coverage within each group
   std::span<const double> weights;       ///< as in Strata
+  std::span<const Index> kinds;          ///< likewise
+  Index stand_ins = 0;
+
+  [[nodiscard]] Strata strata() const { return {groups, weights, kinds, stand_ins}; }
 };
 
 /// mean ± z(1 − α/2) · sd: the intervals that a Gaussian model believes in. They carry no guarantee.
@@ -41,6 +45,11 @@ class SplitConformal {
     std::vector<Index> groups;
     std::vector<double> weights;
     bool has_signs = false;  ///< with their sizes alone, it answers for both sides only
+    std::vector<Index> kinds;
+    Index stand_ins = 0;
+    std::vector<double> targets;  ///< kept only if many of them share values
+
+    [[nodiscard]] Strata strata() const { return {{groups}, weights, kinds, stand_ins}; }
   };
 
   explicit SplitConformal(Errors errors);
@@ -62,7 +71,7 @@ class SplitConformal {
                                              double alpha = 0.1) const;
   /// Of a calibration with no groups or weights.
   [[nodiscard]] double quantile(double alpha) const;
-  [[nodiscard]] Index rows() const { return std::ssize(errors().values); }
+  [[nodiscard]] Index rows() const { return std::ssize(errors().values) - errors().stand_ins; }
   [[nodiscard]] const Errors& errors() const;
 
  private:

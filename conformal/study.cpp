@@ -4,16 +4,24 @@
 #include <set>
 
 #include <tapegp/conformal/study.hpp>
+#include <tapegp/data/keys.hpp>
+#include <tapegp/data/scaler.hpp>
 #include <tapegp/engine/require.hpp>
-#include <tapegp/models/scaler.hpp>
 
 namespace tapegp {
 namespace {
 
 double target_sd(const Dataset& rows) { return Scaler::of(row_major(rows.y, 1)).scale; }
 
+/// A subject's rows count as one.
+Index independent_rows(const Dataset& rows, Index count) {
+  return rows.subjects.empty() ? count : std::ssize(distinct_keys(keys_of(rows.subjects)));
+}
+
 void require_usable(const Split& split, double alpha) {
-  const std::string shortfall = calibration_shortfall(split.calibration.rows(), alpha);
+  const std::string shortfall =
+      calibration_shortfall(independent_rows(split.calibration, split.calibration.rows()), alpha,
+                            split.calibration.subjects.empty() ? "rows" : "subjects");
   require(shortfall.empty(),
           "too few rows: {} (a study calibrates on a fifth of a table); add rows or raise alpha", shortfall);
   require(split.train.rows() >= 2, "too few rows: training needs at least 2, but has {}", split.train.rows());
@@ -21,7 +29,7 @@ void require_usable(const Split& split, double alpha) {
        {std::pair(&split.train, "training"), {&split.calibration, "calibration"}, {&split.test, "test"}}) {
     require(part->columns == split.train.columns, "the {} rows have {} inputs, but the training rows have {}",
             name, part->columns, split.train.columns);
-    require_labelled_rows(part->x(), part->y, name);
+    require_sound(*part, name);
   }
   require(target_sd(split.train) > 0,
           "the target is {} in every training row, so there is nothing to predict", split.train.y[0]);
@@ -36,9 +44,11 @@ Calibrated train_and_calibrate(const Split& split, const Candidate& candidate, c
   if (candidate.options) {
     ModelOptions options = *candidate.options;
     options.seed = run.seed;
-    const CalibratedModel model = fit(Split{split.train, split.calibration}, options, study.calibration());
+    const CalibratedModel model =
+        fit(Split{split.train, split.calibration, {}, split.is_random}, options, study.calibration());
     run.summary = model.model().summary();
     run.method = model.method();
+    run.promise = model.promise();
     run.calibration_rows = model.calibration_rows();
     run.train_rows = run.rows - run.test_rows - (run.method == Conformal::cross ? 0 : run.calibration_rows);
     return [model, threads = options.threads](const Dataset& rows, std::vector<PredictOptions> requests) {
@@ -46,11 +56,14 @@ Calibrated train_and_calibrate(const Split& split, const Candidate& candidate, c
       return model.predict_each(rows.x(), requests, {rows.groups, rows.group_names});
     };
   }
-  const Predictor predict = candidate.trained(split.train, run.seed);
-  const HeldOut held = HeldOut::calibrate(split.calibration, predict(split.calibration.x()), {},
-                                          study.calibration(), {.seed = run.seed});
+  const ScoredModel model(
+      split, [&](const Dataset& rows) { return candidate.trained(rows, run.seed); }, study.alpha);
+  HeldOut held =
+      HeldOut::calibrate(model.scored, model.familiarity, {}, study.calibration(), {.seed = run.seed});
+  held.is_random = split.is_random;
+  run.promise = held.promise();
   run.calibration_rows = held.rows();
-  return [=](const Dataset& rows, const std::vector<PredictOptions>& requests) {
+  return [held, predict = model.predict](const Dataset& rows, const std::vector<PredictOptions>& requests) {
     return held.around(predict(rows.x()), rows.x(), {rows.groups, rows.group_names}, requests, 0);
   };
 }
@@ -101,7 +114,8 @@ StudyRun run_once(const Split& split, const Candidate& candidate, std::uint64_t 
   const CalibratedPrediction test = predict(split.test, {PredictOptions{options.alpha}})[0];
   run.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   run.metrics = measure(split.test.y, test.mean, test.sd, test, options.alpha);
-  run.chance = likely_coverage(run.calibration_rows, run.test_rows, options.alpha);
+  run.chance = likely_coverage(independent_rows(split.calibration, run.calibration_rows),
+                               independent_rows(split.test, run.test_rows), options.alpha);
   run.by_width = measure_by_width(split.test.y, test, options.alpha);
   run.by_group = group_slices(split.test, test, options.alpha);
   if (options.details && seed == options.seeds[0])
@@ -154,8 +168,9 @@ Predictor Candidate::trained(const Dataset& rows, std::uint64_t seed) const {
   if (!options) return train(rows, seed);
   ModelOptions seeded = *options;
   seeded.seed = seed;
-  return [model = tapegp::train({rows.x(), rows.y, {}, rows.names}, seeded),
-          threads = seeded.threads](MatrixView x) { return model.predict(x, threads); };
+  return [model = tapegp::train(observations_of(rows), seeded), threads = seeded.threads](MatrixView x) {
+    return model.predict(x, threads);
+  };
 }
 
 Candidate candidate(const ModelOptions& options) {
@@ -165,7 +180,8 @@ Candidate candidate(const ModelOptions& options) {
 Study run_study(MatrixView x, std::span<const double> y, const std::vector<Candidate>& candidates,
                 const StudyOptions& options) {
   require_labelled_rows(x, y, "given");
-  const Dataset rows = dataset_of(x, y);
+  const Dataset given = dataset_of(x, y);
+  const Dataset rows = without_pasting(given).value_or(given);
   return run_study([&](std::uint64_t seed) { return split_rows(rows, seed); }, candidates, options);
 }
 

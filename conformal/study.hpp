@@ -6,13 +6,10 @@
 #include <string>
 #include <vector>
 
-#include <tapegp/conformal/calibrated_model.hpp>
+#include <tapegp/conformal/fit.hpp>
 #include <tapegp/conformal/metrics.hpp>
 
 namespace tapegp {
-
-/// A trained model of any kind: it fills `mean` and `sd`.
-using Predictor = std::function<Prediction(MatrixView)>;
 
 /// A row of the study's table.
 struct Candidate {
@@ -52,6 +49,7 @@ struct StudyRun {
   double seconds = 0;    ///< to train, calibrate and test
   std::optional<ModelSummary> summary;
   Conformal method = Conformal::split;
+  Promise promise;
   Metrics metrics;
   Interval chance{};  ///< where a sound method's coverage lies 9 times in 10, with this many rows
   std::vector<Slice> by_width;

@@ -1,6 +1,7 @@
 #include <cblas.h>
 #include <fmt/core.h>
 #include <lapacke.h>
+#include <semaphore.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -11,6 +12,29 @@
 
 namespace tapegp::cpu::blas {
 namespace {
+
+/// Leave to be inside OpenBLAS. Debian's build has 128 buffers, keeps one for each of up to 64 cores, and
+/// before version 0.3.25 corrupts the heap when calls need more. No call here makes another, so waiting
+/// cannot deadlock.
+class Turn {
+ public:
+  Turn() {
+    while (sem_wait(turns()) != 0) {  // a signal interrupts it
+    }
+  }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() { sem_post(turns()); }
+
+ private:
+  // Not std::counting_semaphore, which in GCC 12 can miss a wake-up (GCC bug 104928).
+  static sem_t* turns() {
+    constexpr unsigned most_callers = 60;  // which leaves a few buffers for the host program
+    static sem_t semaphore;
+    [[maybe_unused]] static const int started = sem_init(&semaphore, 0, most_callers);
+    return &semaphore;
+  }
+};
 
 CBLAS_TRANSPOSE operation(bool transpose) { return transpose ? CblasTrans : CblasNoTrans; }
 CBLAS_UPLO triangle(bool lower) { return lower ? CblasLower : CblasUpper; }
@@ -44,6 +68,7 @@ Tiling tiling(const BlasProduct& p, int element_bytes) {
 
 void gemv(const Output& out, const Tensor& a, const Tensor& x, double scale) {
   const BlasMatrix m(a);
+  const Turn turn;
   with_real(a.dtype(), [&]<class T>(T) {
     const Elements<T> y = out.tensor.elements<T>();
     // Some of OpenBLAS's kernels multiply by a beta of 0, which keeps NaN.
@@ -60,6 +85,7 @@ void gemm(const Output& out, const Tensor& a, const Tensor& b, double scale) {
   if (out.tensor.cols() == 1) return gemv(out, a, b, scale);
   if (out.tensor.rows() == 1) return gemv({out.tensor.t(), out.accumulate}, b.t(), a.t(), scale);
   const BlasProduct p(out.tensor, a, b);
+  const Turn turn;
   with_real(a.dtype(), [&]<class T>(T) {
     const Tiling tile = tiling(p, sizeof(T));
     const auto at = [](const BlasMatrix& m, Index row, Index col) {
@@ -82,6 +108,7 @@ void gemm(const Output& out, const Tensor& a, const Tensor& b, double scale) {
 
 void trsv(const Tensor& b, const Triangular& t) {
   const BlasMatrix m(t.matrix);
+  const Turn turn;
   with_real(b.dtype(), [&]<class T>(T) {
     pick<T>(cblas_strsv, cblas_dtrsv)(CblasColMajor, triangle(t.lower != m.transposed),
                                       operation(!m.transposed), CblasNonUnit, m.rows, m.as<T>(), m.leading,
@@ -91,6 +118,7 @@ void trsv(const Tensor& b, const Triangular& t) {
 
 bool potrf(const Tensor& a) {
   const BlasMatrix m(a);
+  const Turn turn;
   return with_real(a.dtype(), [&]<class T>(T) {
     const auto factorise = pick<T>(LAPACKE_spotrf_work, LAPACKE_dpotrf_work);
     bool sound = factorise(LAPACK_COL_MAJOR, 'L', m.rows, m.as<T>(), m.leading) == 0;
@@ -101,6 +129,7 @@ bool potrf(const Tensor& a) {
 
 void trtri(const Tensor& a) {
   const BlasMatrix m(a);
+  const Turn turn;
   with_real(a.dtype(), [&]<class T>(T) {
     pick<T>(LAPACKE_strtri_work, LAPACKE_dtrtri_work)(LAPACK_COL_MAJOR, 'L', 'N', m.rows, m.as<T>(),
                                                       m.leading);
@@ -109,6 +138,7 @@ void trtri(const Tensor& a) {
 
 void lauum(const Tensor& a) {
   const BlasMatrix m(a);
+  const Turn turn;
   with_real(a.dtype(), [&]<class T>(T) {
     pick<T>(LAPACKE_slauum_work, LAPACKE_dlauum_work)(LAPACK_COL_MAJOR, 'L', m.rows, m.as<T>(), m.leading);
   });

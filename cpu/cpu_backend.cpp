@@ -8,12 +8,13 @@
 #include <tapegp/cpu/map.hpp>
 #include <tapegp/cpu/memory.hpp>
 #include <tapegp/cpu/simd.hpp>
+#include <tapegp/cpu/system.hpp>
 #include <tapegp/engine/require.hpp>
 
 namespace tapegp::cpu {
 namespace {
 
-constexpr int most_threads = 64;  // Debian's OpenBLAS has buffers for no more callers than this
+constexpr int most_threads = 64;  // about as many as can be inside Debian's OpenBLAS at once
 
 Triangular matrix_of(const Triangular& t, Index index) { return {t.matrix.matrix(index), t.lower}; }
 

@@ -6,8 +6,6 @@ namespace tapegp::cpu {
 
 void* allocate(Index bytes);
 void release(void* memory) noexcept;
-/// What the system, and the process's control group, can still give.
-Index available_bytes();
 
 /// A call's temporaries, from an arena that this thread keeps, so that they cost no allocation.
 struct Scratch : Arena::Scope {

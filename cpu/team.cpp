@@ -1,5 +1,13 @@
 
+#include <tbb/global_control.h>
 #include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+
+#include <climits>
+#include <cstdlib>
+
+#include <tapegp/cpu/openmp.hpp>
+#include <tapegp/cpu/system.hpp>
 #ifdef __x86_64__
 #include <xmmintrin.h>
 #endif
@@ -7,10 +15,6 @@
 #include <atomic>
 
 #include <tapegp/cpu/team.hpp>
-
-// From the OpenMP runtime that OpenBLAS uses, which need not be the compiler's own.
-extern "C" int omp_get_max_threads();
-extern "C" void omp_set_num_threads(int);
 
 namespace tapegp::cpu {
 namespace {
@@ -25,12 +29,30 @@ unsigned float_mode() { return 0; }
 void set_float_mode(unsigned /*mode*/) {}
 #endif
 
+/// An arena over all the cores, where oneTBB's own would have only those of a pinned thread; otherwise null.
+tbb::task_arena* widened_arena() {
+  // Never destroyed, as workers may outlive static objects.
+  static tbb::task_arena* const arena = []() -> tbb::task_arena* {
+    const std::optional<int> cores = cores_hidden_by_binding();
+    if (!cores) return nullptr;
+    [[maybe_unused]] static const auto* const limit =
+        new tbb::global_control(tbb::global_control::max_allowed_parallelism, *cores);
+    return new tbb::task_arena(*cores);
+  }();
+  return arena;
+}
+
 }  // namespace
 
-int default_threads() { return omp_get_max_threads(); }
+int default_threads() {
+  // Threads beyond a container's quota would only be paused in turn. A count that was asked for stands.
+  static const Index most = std::getenv("OMP_NUM_THREADS") == nullptr ? cores_in_quota() : INT_MAX;
+  return static_cast<int>(std::min<Index>(omp_get_max_threads(), most));
+}
 
 // OpenBLAS's OpenMP flavour follows this count, which belongs to the calling thread alone.
 ComputeScope::ComputeScope() : openmp_threads_(omp_get_max_threads()), float_mode_(float_mode()) {
+  leave_inherited_cores();
   omp_set_num_threads(1);
   set_float_mode(float_mode_ | flush_denormals);
 }
@@ -49,7 +71,9 @@ void Team::spread(Index count, const std::function<void(Index)>& work) const {
     const ComputeScope scope;
     for (Index i = lane; i < count; i = next++) work(i);
   };
-  tbb::parallel_for(Index{0}, lanes, run_lane, tbb::static_partitioner());
+  const auto run_lanes = [&] { tbb::parallel_for(Index{0}, lanes, run_lane, tbb::static_partitioner()); };
+  tbb::task_arena* const arena = widened_arena();
+  arena != nullptr ? arena->execute(run_lanes) : run_lanes();
 }
 
 }  // namespace tapegp::cpu

@@ -8,7 +8,7 @@
 
 namespace tapegp::cpu {
 
-/// OMP_NUM_THREADS, or else the number of cores.
+/// OMP_NUM_THREADS, or else the number of cores that the process may keep busy.
 int default_threads();
 
 /// While it lives, this thread's BLAS calls are serial and denormals are flushed to zero.

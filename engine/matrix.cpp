@@ -32,30 +32,8 @@ MatrixView MatrixView::row_range(Index first, Index count) const {
   return {data + first * row_stride, count, cols, row_stride, col_stride};
 }
 
-Dataset Dataset::take(std::span<const Index> chosen) const {
-  Dataset taken{.columns = columns, .names = names, .group_names = group_names};
-  taken.inputs = reserved(std::ssize(chosen) * columns);
-  taken.y.reserve(chosen.size());
-  const MatrixView all = x();
-  for (const Index row : chosen) {
-    const double* const values = all.row_range(row, 1).data;
-    taken.inputs.insert(taken.inputs.end(), values, values + columns);
-    taken.y.push_back(y.at(row));
-    if (!groups.empty()) taken.groups.push_back(groups.at(row));
-  }
-  return taken;
-}
-
-void Dataset::append(const Dataset& more) {
-  require(more.columns == columns, "rows of {} columns cannot join rows of {}", more.columns, columns);
-  inputs.insert(inputs.end(), more.inputs.begin(), more.inputs.end());
-  y.insert(y.end(), more.y.begin(), more.y.end());
-  groups.insert(groups.end(), more.groups.begin(), more.groups.end());
-  if (more.group_names.size() > group_names.size()) group_names = more.group_names;
-}
-
-Dataset dataset_of(MatrixView x, std::span<const double> y) {
-  return {columns_of({x.data, x.cols, x.rows, x.col_stride, x.row_stride}), {y.begin(), y.end()}, x.cols};
+std::vector<double> rows_of(MatrixView values) {
+  return columns_of({values.data, values.cols, values.rows, values.col_stride, values.row_stride});
 }
 
 void require_finite(MatrixView values, std::string_view name) {

@@ -40,24 +40,8 @@ MatrixView column_major(std::span<const double> values, Index cols);
 /// A copy of the values, one column after another.
 std::vector<double> columns_of(MatrixView values);
 
-/// Inputs with their targets.
-struct Dataset {
-  std::vector<double> inputs;  ///< row after row
-  std::vector<double> y;
-  Index columns = 0;
-  std::vector<std::string> names;        ///< of the columns; optional
-  std::vector<Index> groups;             ///< each row's, from 0, for coverage within each; optional
-  std::vector<std::string> group_names;  ///< optional
-
-  [[nodiscard]] Index rows() const { return std::ssize(y); }
-  [[nodiscard]] MatrixView x() const { return row_major(inputs, columns); }
-  /// A copy of the chosen rows, in that order.
-  [[nodiscard]] Dataset take(std::span<const Index> chosen) const;
-  void append(const Dataset& more);
-};
-
-/// A copy of the rows.
-Dataset dataset_of(MatrixView x, std::span<const double> y);
+/// A copy of the values, one row after another.
+std::vector<double> rows_of(MatrixView values);
 
 /// Throws InputError at a NaN or infinity, naming its row and column, counted from 1.
 void require_finite(MatrixView values, std::string_view name);

@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include <tapegp/engine/ranks.hpp>
 
 namespace tapegp {
@@ -32,17 +34,19 @@ std::vector<double> Ranks::gather(std::span<const double> values) const {
 }
 
 std::vector<double> Ranks::gather(MatrixView rows) const {
-  std::vector<double> own = dataset_of(rows, {}).inputs;
+  std::vector<double> own = rows_of(rows);
   return alone() ? std::move(own) : gather(own);
 }
 
-Dataset Ranks::gather(Dataset rows) const {
-  if (alone()) return rows;
-  rows.inputs = gather(rows.inputs);
-  rows.y = gather(rows.y);
-  const std::vector<double> groups = gather(std::vector<double>(rows.groups.begin(), rows.groups.end()));
-  rows.groups.assign(groups.begin(), groups.end());
-  return rows;
+std::vector<Index> Ranks::gather(std::span<const Index> counts) const {
+  if (alone()) return {counts.begin(), counts.end()};
+  const std::vector<double> all = gather(std::vector<double>(counts.begin(), counts.end()));
+  return {all.begin(), all.end()};
+}
+
+Index Ranks::total_before(Index count) const {
+  const std::vector<Index> counts = gather(std::vector{count});
+  return std::reduce(counts.begin(), counts.begin() + rank());
 }
 
 }  // namespace tapegp

@@ -38,11 +38,13 @@ class Ranks {
   /// Of a dense tensor, through `staging` on the host.
   void sum(Backend& backend, const Tensor& values, std::vector<std::byte>& staging) const;
   [[nodiscard]] Index total(Index count) const;
+  /// Of the ranks before this one: where its own things start among those that are gathered.
+  [[nodiscard]] Index total_before(Index count) const;
   [[nodiscard]] bool any(bool condition) const { return total(condition ? 1 : 0) > 0; }
   [[nodiscard]] std::vector<double> gather(std::span<const double> values) const;
   /// Row after row.
   [[nodiscard]] std::vector<double> gather(MatrixView rows) const;
-  [[nodiscard]] Dataset gather(Dataset rows) const;
+  [[nodiscard]] std::vector<Index> gather(std::span<const Index> counts) const;
 
  private:
   std::shared_ptr<const Communicator> communicator_;

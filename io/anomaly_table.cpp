@@ -1,16 +1,21 @@
-#include <algorithm>
+#include <fmt/ranges.h>
 
+#include <algorithm>
+#include <set>
+
+#include <tapegp/data/keys.hpp>
 #include <tapegp/engine/order.hpp>
 #include <tapegp/engine/require.hpp>
 #include <tapegp/io/anomaly_table.hpp>
 #include <tapegp/io/page.hpp>
+#include <tapegp/io/table_checks.hpp>
 
 namespace tapegp {
 namespace {
 
 /// With the target as a last input.
 Dataset whole_rows(const Dataset& rows) {
-  Dataset whole{.y = rows.y, .columns = rows.columns + 1};
+  Dataset whole = rows.with_inputs({}, rows.columns + 1);
   for (Index i = 0; i < rows.rows(); ++i) {
     whole.inputs.insert(whole.inputs.end(), rows.inputs.begin() + i * rows.columns,
                         rows.inputs.begin() + (i + 1) * rows.columns);
@@ -26,66 +31,167 @@ Dataset with_surprises(const Encoder& encoder, const Dataset& rows) {
   return whole_rows(encoded);
 }
 
+/// Whether an input only tells the time, which in the new rows has moved on. Every new row would be unusual
+/// in it.
+bool is_moving_clock(const Table& queries, const Split& usual, Index input) {
+  const auto present = [&](const Dataset& rows, std::span<const Index> order) {
+    std::vector<double> values = picked(columns_of(rows.x().column(input)), order);
+    std::erase_if(values, [](double value) { return std::isnan(value); });
+    return values;
+  };
+  std::vector<Index> file_order = index_range(0, usual.train.rows());
+  if (!usual.train.row_numbers.empty())
+    std::ranges::sort(file_order, {}, [&](Index row) { return usual.train.row_numbers[row]; });
+  const std::vector<double> old = present(usual.train, file_order);
+  std::vector<double> now = present(queries.rows, index_range(0, queries.rows.rows()));
+  const Column& column = queries.columns.inputs[input];
+  if (old.empty() || now.empty() || column.kind == ColumnKind::category) return false;
+  const bool counts_on = now.size() > 2 && std::ranges::is_sorted(old) && std::ranges::is_sorted(now) &&
+                         old.front() < old.back();
+  const auto [first, last] = std::ranges::minmax(old);
+  const Index outside =
+      std::ranges::count_if(now, [&](double value) { return value < first || value > last; });
+  return (is_named_as_time(column) || counts_on) && 4 * outside > std::ssize(now);
+}
+
+/// A copy is at no distance from its original, so it cannot show how far off a new row may lie. Where there
+/// are enough sets of copies, each goes whole to one side.
+Split with_copies_together(const Split& usual, std::uint64_t seed) {
+  constexpr Index fewest_sets = 40;
+  if (!usual.is_random || !usual.train.subjects.empty()) return usual;
+  Dataset all = usual.train;
+  all.append(usual.calibration);
+  const Sets sets(keys_of(all.x()));
+  if (sets.rows_with_a_twin() == 0 || sets.count() < fewest_sets) return usual;
+  all.subjects = sets.of_row;
+  return hold_out(all, CalibrationOptions().share, seed);
+}
+
+/// 1 for each query of a new subject or level that an earlier query had too.
+std::vector<std::uint8_t> later_rows_of_new_units(MatrixView x, std::span<const Index> kinds,
+                                                  const SeenInputs& seen) {
+  std::vector<std::uint8_t> follows(kinds.size());
+  std::vector<std::vector<Key>> subjects;
+  for (const SubjectColumns& level : seen.subjects) subjects.push_back(keys_of(x, level.columns));
+  std::set<std::pair<Index, Key>> met;
+  for (std::size_t i = 0; i < kinds.size(); ++i) {
+    if (kinds[i] < familiarity::new_subject) continue;
+    const Key unit = kinds[i] < familiarity::new_level ? subjects[kinds[i] - familiarity::new_subject][i] : 0;
+    follows[i] = met.emplace(kinds[i], unit).second ? 0 : 1;
+  }
+  return follows;
+}
+
 }  // namespace
 
 TableAnomalies::TableAnomalies(const Columns& columns, const Split& usual, Table queries, Unusual what,
                                const AnomalyOptions& options, const ModelOptions& model, Score score)
     : table(std::move(queries)), alarm_level(-std::log10(options.false_alarm_rate)) {
   (void)find_anomalies({}, {}, options);  // checks the options before the long work
-  const Dataset& rows = table.rows;
-  require(rows.rows() > 0, "there are no new rows");
-  std::vector<double> calibration;
+  table.rows = data_rows(table.rows, table.non_data);
+  require(table.rows.rows() > 0, "there are no new rows");
+
+  std::vector<Index> inputs;
+  std::vector<std::string> clocks;
+  for (Index j = 0; j < table.rows.columns; ++j)
+    is_moving_clock(table, usual, j) ? clocks.push_back(columns.inputs[j].name) : inputs.push_back(j);
+  require(!inputs.empty() || what != Unusual::inputs, "the only inputs tell the time; give --unusual row");
+  if (inputs.empty()) what = Unusual::row;  // the target by itself
+  const auto timeless = [&](const Dataset& rows) { return Table{columns, rows}.with_inputs(inputs).rows; };
+  const Split known{timeless(usual.train), timeless(usual.calibration), {}, usual.is_random};
+  table = table.with_inputs(inputs);
+
   if (what == Unusual::target) {
-    require<OptionError>(score != Score::quantile,
-                         "anomalies take the normalized, absolute or interval score");
-    const auto gap = std::ranges::find_if(rows.y, [](double y) { return std::isnan(y); });
-    require(gap == rows.y.end(),
-            "new row {} has no '{}'; fill it in, remove the row, or give --unusual inputs",
-            gap - rows.y.begin() + 1, columns.target.name);
-    const Encoder encoder = Encoder::learn(columns, usual.train);
-    const Predictor predict = candidate(model).trained(encoder.encode(usual.train), model.seed);
-    const Prediction held = predict(encoder.encode(usual.calibration).x());
-    prediction = predict(encoder.encode(rows).x());
-    // A model's smallest sds are its least trustworthy, and they would fill the tail that anomalies must
-    // beat. The floor treats old and new rows alike, so the p-values hold.
-    std::vector<double> all = held.sd;
-    all.insert(all.end(), prediction.sd.begin(), prediction.sd.end());
-    const double floor = median(all);
-    const auto judged = [&](std::span<const double> y, Prediction p) {
-      for (double& sd : p.sd) sd = std::max(sd, floor);
-      return scores_of(y, {p.mean, p.sd}, score);
-    };
-    calibration = judged(usual.calibration.y, held);
-    scores = judged(rows.y, prediction);
+    judge_targets(table.columns, known, options, model, score);
   } else {
-    Columns used = columns;
-    if (what == Unusual::row) used.inputs.push_back(columns.target);
-    const auto chosen = [&](const Dataset& some) { return what == Unusual::row ? whole_rows(some) : some; };
-    const Encoder encoder = Encoder::learn(used, chosen(usual.train));
-    const Novelty novelty(with_surprises(encoder, chosen(usual.train)).x());
-    calibration = novelty.scores(with_surprises(encoder, chosen(usual.calibration)).x(), model.threads);
-    scores = novelty.scores(with_surprises(encoder, chosen(rows)).x(), model.threads);
+    judge_distances(table.columns, known, what == Unusual::row, options, model.threads);
   }
-  static_cast<Anomalies&>(*this) = find_anomalies(calibration, scores, options);
-  summary.push_back(
-      fmt::format("Flagged {} of {} rows. On average, at most {:g}% of those flagged are usual rows.",
-                  std::ranges::count(flagged, 1), rows.rows(), 100 * options.false_discovery_rate));
+  summarise(options);
+  if (!clocks.empty())
+    summary.push_back(fmt::format("Not judged, as it only tells the time, which has moved on: {}.",
+                                  fmt::join(clocks, ", ")));
+}
+
+void TableAnomalies::judge_targets(const Columns& columns, const Split& usual, const AnomalyOptions& options,
+                                   const ModelOptions& model, Score score) {
+  require<OptionError>(score != Score::quantile, "anomalies take the normalized, absolute or interval score");
+  for (Index i = 0; i < table.rows.rows(); ++i) {
+    require(!std::isnan(table.rows.y[i]),
+            "new row {} has no '{}'; fill it in, remove the row, or give --unusual inputs",
+            table.rows.row_numbers[i], columns.target.name);
+  }
+  const Encoder encoder = Encoder::learn(columns, usual.train);
+  const ScoredModel fitted(
+      {encoder.encode(usual.train), encoder.encode(usual.calibration), {}, usual.is_random},
+      [&](const Dataset& rows) { return candidate(model).trained(rows, model.seed); },
+      CalibrationOptions().alpha);
+  const ScoredRows& held = fitted.scored;
+  const Dataset rows = encoder.encode(table.rows);
+  prediction = fitted.predict(rows.x());
+  const std::vector<Index> kinds = fitted.familiarity.judge(rows.x(), prediction);
+  // A model's smallest sds are its least trustworthy, and they would fill the tail that anomalies must
+  // beat. The floor treats old and new rows alike, so the p-values hold.
+  std::vector<double> all = picked(held.prediction.sd, index_range(0, held.held_out()));
+  extend(all, prediction.sd);
+  const double floor = median(all);
+  const auto judged = [&](std::span<const double> y, const Prediction& p,
+                          std::span<const Index> kinds_of_rows) {
+    std::vector<double> sds = p.sd;
+    for (double& sd : sds) sd = std::max(sd, floor);
+    return scores_of(y, {p.mean, fitted.familiarity.scoring_sds(kinds_of_rows, sds)}, score);
+  };
+  scores = judged(rows.y, prediction, kinds);
+  const std::vector<double> query_weights(held.weights.empty() ? 0 : scores.size(), 1);
+  static_cast<Anomalies&>(*this) =
+      find_anomalies(judged(held.rows.y, held.prediction, held.kinds), scores, options,
+                     {.calibration = {{}, held.weights, held.kinds, held.stand_ins},
+                      .queries = {{}, query_weights, kinds},
+                      .follows_another = later_rows_of_new_units(rows.x(), kinds, fitted.familiarity.seen)});
+}
+
+void TableAnomalies::judge_distances(const Columns& columns, const Split& usual, bool with_target,
+                                     const AnomalyOptions& options, int threads) {
+  Columns used = columns;
+  if (with_target) used.inputs.push_back(columns.target);
+  const auto chosen = [&](const Dataset& some) { return with_target ? whole_rows(some) : some; };
+  const Split apart = with_copies_together(
+      {chosen(usual.train), chosen(usual.calibration), {}, usual.is_random}, options.seed);
+  const Encoder encoder = Encoder::learn(used, apart.train);
+  const Novelty novelty(with_surprises(encoder, apart.train).x());
+  scores = novelty.scores(with_surprises(encoder, chosen(table.rows)).x(), threads);
+  static_cast<Anomalies&>(*this) = find_anomalies(
+      novelty.scores(with_surprises(encoder, apart.calibration).x(), threads), scores, options);
+}
+
+void TableAnomalies::summarise(const AnomalyOptions& options) {
+  constexpr std::size_t most_named = 10;
+  const std::vector<Index>& numbers = table.rows.row_numbers;
+  summary.push_back(fmt::format(
+      "Flagged {} of {} rows. On average, at most {:g}% of those flagged by their p-values are usual rows.",
+      std::ranges::count(flagged, 1), scores.size(), 100 * options.false_discovery_rate));
   if (!warning.empty()) summary.push_back(fmt::format("Note: {}.", warning));
-  if (const auto worst = std::ranges::max_element(scores);
-      flagged[worst - scores.begin()] == 0 && *worst > std::ranges::max(calibration))
+  std::vector<Index> far =
+      picked(numbers, places_where(std::ssize(scores), [&](Index i) { return far_beyond[i] != 0; }));
+  if (const std::size_t count = far.size(); count > 0) {
+    far.resize(std::min(count, most_named));
     summary.push_back(
-        fmt::format("Row {} scores {:.4g}, above the highest usual row's {:.4g}, but there are too few "
-                    "calibration rows to flag it.",
-                    worst - scores.begin() + 1, *worst, std::ranges::max(calibration)));
+        fmt::format("Flagged for lying far beyond every calibration score, and not by a p-value: row{} {}{}.",
+                    count == 1 ? "" : "s", fmt::join(far, ", "), count > most_named ? ", ..." : ""));
+  }
   summary.push_back(change ? fmt::format("By row {}, the new rows had stopped resembling the old. The chance "
                                          "of such a false alarm is at most {:g}%.",
-                                         *change + 1, 100 * options.false_alarm_rate)
+                                         numbers[*change], 100 * options.false_alarm_rate)
                            : "Taken in order, the new rows show no lasting change from the old.");
 }
 
 void TableAnomalies::write_csv(std::span<const std::string> keep, const Write& write) const {
   const std::vector<double> flags(flagged.begin(), flagged.end());
-  ResultTable results;
+  std::vector<std::string> grounds;
+  for (std::size_t i = 0; i < flagged.size(); ++i)
+    grounds.emplace_back(far_beyond[i] != 0 ? "far beyond every calibration score"
+                         : flagged[i] != 0  ? "low p-value"
+                                            : "");
+  ResultTable results(table.non_data);
   results.add("p_value", p_values);
   results.add("anomaly", flags);
   results.add("score", scores);
@@ -95,8 +201,9 @@ void TableAnomalies::write_csv(std::span<const std::string> keep, const Write& w
     results.add("sd", prediction.sd);
   }
   results.add_kept(keep, table.kept);
+  results.add_flags(grounds);
   write(results.header());
-  results.write_rows(std::ssize(scores), write);
+  results.write_rows(std::ssize(scores) + std::ssize(table.non_data), write);
 }
 
 std::string TableAnomalies::html(const std::string& title, std::vector<std::string> notes) const {

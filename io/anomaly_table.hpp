@@ -17,15 +17,22 @@ struct TableAnomalies : Anomalies {
                  const AnomalyOptions& options = {}, const ModelOptions& model = {},
                  Score score = Score::normalized);
 
-  /// p_value, anomaly, score, log10_martingale, for a target its mean and sd, and the kept columns.
+  /// p_value, anomaly, score, log10_martingale, for a target its mean and sd, the kept columns, and flag.
   void write_csv(std::span<const std::string> keep, const Write& write) const;
   [[nodiscard]] std::string html(const std::string& title, std::vector<std::string> notes) const;
 
-  Table table;
+  Table table;  ///< with the rows that are data
   std::vector<double> scores;
   Prediction prediction;             ///< for a target
   std::vector<std::string> summary;  ///< lines for people
   double alarm_level;                ///< of the log martingale
+
+ private:
+  void judge_targets(const Columns& columns, const Split& usual, const AnomalyOptions& options,
+                     const ModelOptions& model, Score score);
+  void judge_distances(const Columns& columns, const Split& usual, bool with_target,
+                       const AnomalyOptions& options, int threads);
+  void summarise(const AnomalyOptions& options);
 };
 
 }  // namespace tapegp

@@ -14,7 +14,7 @@
 
 namespace tapegp {
 
-constexpr std::uint32_t format_version = 2;
+constexpr std::uint32_t format_version = 3;
 
 struct Container {
   nlohmann::json header;

@@ -14,6 +14,8 @@ namespace tapegp {
 
 /// Without spaces at either end, no-break ones included.
 std::string_view trimmed(std::string_view text);
+/// With each run of spaces, of any kind, as one plain space, and without marks that cannot be seen.
+std::string as_seen(std::string_view text);
 std::string lower_case(std::string_view text);
 
 /// A finite number, written with that decimal mark, or else NaN. For the inner loop, which an optional slows.

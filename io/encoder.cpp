@@ -34,6 +34,7 @@ void choose_levels(Input& input, std::span<const double> values, std::size_t cat
   }
   std::ranges::sort(input.levels);
   std::ranges::sort(input.rare);
+  input.new_level_is_usual = 2 * std::ranges::count(counts, 1) > std::ssize(values);
 }
 
 bool holds(const std::vector<Index>& codes, double value) {
@@ -49,6 +50,7 @@ bool is_new(const Input& input, double value) {
 Encoder Encoder::learn(const Columns& columns, const Dataset& training) {
   Encoder encoder;
   const MatrixView x = training.x();
+  std::vector<Index> gaps;
   for (Index j = 0; j < x.cols; ++j) {
     const Column& column = columns.inputs.at(j);
     std::vector<double> values;
@@ -58,6 +60,7 @@ Encoder Encoder::learn(const Columns& columns, const Dataset& training) {
     Input& input = encoder.inputs.emplace_back(Input{.name = column.name,
                                                      .is_category = column.kind == ColumnKind::category,
                                                      .marks_missing = std::ssize(values) < x.rows});
+    gaps.push_back(x.rows - std::ssize(values));
     if (input.is_category) {
       choose_levels(input, values, column.categories.size());
     } else if (!values.empty()) {
@@ -65,6 +68,13 @@ Encoder Encoder::learn(const Columns& columns, const Dataset& training) {
       input.fill = median(values);
     }
   }
+  // The rarest gaps are unusual, as long as together they would flag no more than this share of like rows.
+  constexpr double flagged_share = 0.01;
+  std::vector<Index> rarest_first = index_range(0, x.cols);
+  std::ranges::stable_sort(rarest_first, {}, [&](Index j) { return gaps[j]; });
+  for (Index total = 0; const Index j : rarest_first)
+    encoder.inputs[j].gap_is_usual =
+        static_cast<double>(total += gaps[j]) > flagged_share * static_cast<double>(x.rows);
   require(encoder.width() > 0, "no input is of use: each is text that no two training rows share");
   return encoder;
 }
@@ -76,8 +86,11 @@ Index Encoder::width() const {
 Dataset Encoder::encode(const Dataset& rows) const {
   require(rows.columns == std::ssize(inputs), "the table had {} inputs, but these rows have {}",
           inputs.size(), rows.columns);
-  Dataset encoded{.y = rows.y, .columns = width(), .groups = rows.groups, .group_names = rows.group_names};
-  for (const Input& input : inputs) encoded.names.insert(encoded.names.end(), width_of(input), input.name);
+  Dataset encoded = rows.with_inputs({}, width());
+  for (const Input& input : inputs) {
+    if (!input.levels.empty()) encoded.categories.push_back({std::ssize(encoded.names), width_of(input)});
+    encoded.names.insert(encoded.names.end(), width_of(input), input.name);
+  }
   encoded.inputs = reserved(rows.rows() * encoded.columns);
   for (auto value = rows.inputs.begin(); value != rows.inputs.end();) {
     for (const Input& input : inputs) {
@@ -96,6 +109,7 @@ std::string Encoder::flags(MatrixView rows, Index row) const {
   for (Index j = 0; j < rows.cols; ++j) {
     const Input& input = inputs[j];
     const double value = rows(row, j);
+    if (std::isnan(value) ? input.gap_is_usual : input.new_level_is_usual) continue;
     const char* const flag = std::isnan(value)                                  ? "missing value"
                              : is_new(input, value)                             ? "new category"
                              : !input.is_category && input.extent.is_far(value) ? "far value"

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <tapegp/data/scaler.hpp>
 #include <tapegp/io/table.hpp>
-#include <tapegp/models/scaler.hpp>
 
 namespace tapegp {
 
@@ -14,8 +14,10 @@ struct Encoder {
     double fill = 0;             ///< the median, for where it is missing
     bool marks_missing = false;  ///< with a further column of 0 or 1
     Extent extent;
-    std::vector<Index> levels;  ///< the categories with a column of their own, in ascending order
-    std::vector<Index> rare;    ///< the others that the training rows have, in ascending order
+    std::vector<Index> levels;        ///< the categories with a column of their own, in ascending order
+    std::vector<Index> rare;          ///< the others that the training rows have, in ascending order
+    bool gap_is_usual = false;        ///< so that it is not flagged
+    bool new_level_is_usual = false;  ///< likewise, as for names and free text
   };
 
   /// Everything comes from the training rows alone.

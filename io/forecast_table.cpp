@@ -10,6 +10,7 @@
 #include <tapegp/io/encoder.hpp>
 #include <tapegp/io/forecast_table.hpp>
 #include <tapegp/io/page.hpp>
+#include <tapegp/io/table_checks.hpp>
 
 namespace tapegp {
 namespace {
@@ -18,13 +19,10 @@ namespace {
 bool is_clock(const Column& column, MatrixView training) {
   if (column.kind != ColumnKind::number) return !column.date_format.empty();
   const std::vector<double> values = columns_of(training);
-  const std::string name = lower_case(column.name);
-  const bool named =
-      name.ends_with("date") || name == "time" || name == "timestamp" || name == "year" || name == "day";
   const auto steadily = [&](auto order) {
     return values.size() > 10 && std::ranges::adjacent_find(values, std::not_fn(order)) == values.end();
   };
-  return steadily(std::less()) || (named && steadily(std::greater()));
+  return steadily(std::less()) || (is_named_as_time(column) && steadily(std::greater()));
 }
 
 /// Throws unless the dates never go back. Notes uneven steps.

@@ -3,6 +3,7 @@
 
 #include <tapegp/io/archive.hpp>
 #include <tapegp/io/model_file.hpp>
+#include <tapegp/io/online_state.hpp>
 #include <tapegp/models/records.hpp>
 
 namespace tapegp {
@@ -12,6 +13,7 @@ using Names = std::vector<std::string_view>;
 static auto stored_names(ModelKind) { return model_names; }
 static auto stored_names(Method) { return method_names; }
 static auto stored_names(Score) { return score_names; }
+static auto stored_names(Conformal) { return conformal_names; }
 static auto stored_names(Online) { return online_names; }
 static auto stored_names(Mean) { return mean_names; }
 static auto stored_names(Activation) { return activation_names; }
@@ -53,16 +55,26 @@ static void fields(Archive& a, MemberRecord& p) {
   a("regressor", p.regressor)("added", p.added)("threads", p.threads)("training", p.training)
    ("scale", p.scale)("weight", p.weight)("sd_weight", p.sd_weight)("cuts", p.cuts, 2);
 }
+static void fields(Archive& a, Outlier& o) { a("row", o.row)("target", o.target); }
 static void fields(Archive& a, ModelRecord& m) {
-  a("members", m.members)("rows", m.rows)("extents", m.extents)("choice", m.choice);
+  a("members", m.members)("rows", m.rows)("extents", m.extents)("choice", m.choice)("outliers", m.outliers, 3)
+   ("free_of_noise", m.free_of_noise, 3);
 }
 static void fields(Archive& a, Dataset& d) { a("x", d.inputs)("y", d.y)("columns", d.columns); }
 static void fields(Archive& a, SplitConformal::Errors& e) {
   a("score", e.score)("errors", e.values)("sd", e.sd)("groups", e.groups, 2)("weights", e.weights, 2)
-   ("has_signs", e.has_signs, 2);
+   ("has_signs", e.has_signs, 2)("kinds", e.kinds, 3)("stand_ins", e.stand_ins, 3)("targets", e.targets, 3);
 }
 static void fields(Archive& a, OrdinalConformal::Scores& s) {
-  a("classes", s.classes)("scores", s.values)("groups", s.groups)("weights", s.weights);
+  a("classes", s.classes)("scores", s.values)("groups", s.groups)("weights", s.weights)("kinds", s.kinds, 3)
+   ("stand_ins", s.stand_ins, 3);
+}
+static void fields(Archive& a, ColumnRange& r) { a("first", r.first)("count", r.count); }
+static void fields(Archive& a, SeenInputs::Subjects& s) { a("columns", s.columns)("names", s.names)("keys", s.keys); }
+static void fields(Archive& a, Familiarity& f) {
+  SeenInputs& s = f.seen;
+  a("input_keys", s.input_keys)("categories", s.categories)("subjects", s.subjects)("recalled_keys", s.recalled_keys)
+   ("recalled_targets", s.recalled_targets)("refitted", f.refitted)("flat_sd", f.flat_sd);
 }
 static void fields(Archive& a, Bins& b) { a("edges", b.edges); }
 static void fields(Archive& a, OnlineConformal::State& s) {
@@ -75,11 +87,12 @@ static void fields(Archive& a, Column& c) {
 }
 static void fields(Archive& a, Columns& c) {
   a("inputs", c.inputs)("target", c.target)("missing", c.missing)("unnamed", c.unnamed)
-   ("decimal_comma", c.decimal_comma)("group", c.group, 2);
+   ("decimal_comma", c.decimal_comma)("group", c.group, 2)("counters", c.counters, 3);
 }
 static void fields(Archive& a, Encoder::Input& i) {
   a("name", i.name)("is_category", i.is_category)("fill", i.fill)("marks_missing", i.marks_missing)
-   ("extent", i.extent)("levels", i.levels)("rare", i.rare);
+   ("extent", i.extent)("levels", i.levels)("rare", i.rare)("gap_is_usual", i.gap_is_usual, 3)
+   ("new_level_is_usual", i.new_level_is_usual, 3);
 }
 // clang-format on
 // NOLINTEND(misc-use-anonymous-namespace)
@@ -88,7 +101,7 @@ namespace {
 
 struct Contents {
   ModelRecord model;
-  std::optional<SplitConformal::Errors> split;  ///< or with `folds`, those of CV+
+  std::optional<SplitConformal::Errors> split;
   std::optional<OrdinalConformal::Scores> ordinal;
   std::optional<Bins> bins;
   std::optional<QuantileHeads::Record> heads;
@@ -98,37 +111,46 @@ struct Contents {
   std::vector<ModelRecord> folds;
   std::optional<Columns> columns;
   std::vector<Encoder::Input> encoder;
+  std::optional<SplitConformal::Errors> cross;
+  Familiarity familiarity;
+  Index subjects = 0;
+  bool is_random = false;
+  std::optional<Conformal> method;
 
   void exchange(Archive a) {
     a("model", model)("split_conformal", split)("ordinal_conformal", ordinal, 2)("bins", bins, 2);
     a("quantile_heads", heads, 2)("shift", shift, 2)("full_conformal", full)("folds", folds, 2);
-    a("regions", regions, 2)("columns", columns)("encoder", encoder);
+    a("regions", regions, 2)("columns", columns)("encoder", encoder)("cross_conformal", cross, 3);
+    a("familiarity", familiarity, 3)("subjects", subjects, 3)("is_random", is_random, 3)("method", method, 3);
   }
 };
 
-struct OnlineContents {
-  OnlineConformal::State state;
-
-  void exchange(Archive a) { a("online_conformal", state); }
+struct OnlineContents : OnlineRecord {
+  void exchange(Archive a) {
+    a("online_conformal", state)("counted", counted, 3)("first_rows", first_rows, 3);
+  }
 };
 
 Contents contents_of(const CalibratedModel& model) {
-  Contents contents{model.model().record()};
-  if (const auto* const full = std::get_if<FullConformal>(&model.calibration())) contents.full = full->rows();
-  if (const auto* const cross = std::get_if<CrossValidated>(&model.calibration())) {
-    contents.split = cross->conformal.errors();
+  const auto& [held, full, cross, method] = model.calibration();
+  Contents contents{.model = model.model().record(),
+                    .bins = held.bins,
+                    .familiarity = held.familiarity,
+                    .subjects = held.subjects,
+                    .is_random = held.is_random,
+                    .method = method};
+  if (full) contents.full = full->rows();
+  if (cross) {
+    contents.cross = cross->conformal.errors();
     for (const Model& fold : cross->models) contents.folds.push_back(fold.record());
   }
-  if (const auto* const held = std::get_if<HeldOut>(&model.calibration())) {
-    if (const auto* const split = std::get_if<SplitConformal>(&held->conformal))
-      contents.split = split->errors();
-    if (const auto* const ordinal = std::get_if<OrdinalConformal>(&held->conformal))
-      contents.ordinal = ordinal->scores();
-    contents.bins = held->bins;
-    if (held->heads) contents.heads = held->heads->record();
-    if (held->regions) contents.regions = held->regions->record();
-    if (held->shift) contents.shift = held->shift->record();
-  }
+  if (const auto* const split = std::get_if<SplitConformal>(&held.conformal))
+    contents.split = split->errors();
+  if (const auto* const ordinal = std::get_if<OrdinalConformal>(&held.conformal))
+    contents.ordinal = ordinal->scores();
+  if (held.heads) contents.heads = held.heads->record();
+  if (held.regions) contents.regions = held.regions->record();
+  if (held.shift) contents.shift = held.shift->record();
   return contents;
 }
 
@@ -161,29 +183,46 @@ auto load(const std::string& path, const LoadOptions& options, const Make& make)
   throw InputError(fmt::format("{} is not a sound model file: {:.200}", path, error.what()));
 }
 
+/// Before format 3, full conformal and CV+ stood alone, with no held-out scores beside them.
+void add_held_out_scores(Contents& contents, const Model& model, int threads) {
+  contents.method = contents.full            ? Conformal::full
+                    : contents.folds.empty() ? Conformal::split
+                                             : Conformal::cross;
+  if (contents.full) {
+    const Prediction p = model.predict(contents.full->x(), threads);
+    contents.split = SplitConformal(contents.full->y, p.mean, p.sd).errors();
+    contents.split->targets.clear();
+  } else if (contents.split && !contents.folds.empty()) {
+    contents.cross = contents.split;
+    contents.split->groups.clear();
+  }
+}
+
 CalibratedModel calibrated(Contents& contents, const LoadOptions& options) {
   const Model model(contents.model, options);
-  if (contents.full) {
-    return {model, FullConformal(model, std::move(*contents.full),
-                                 options.threads != 0 ? options.threads : contents.model.members[0].threads)};
-  }
-  if (contents.split && !contents.folds.empty()) {
-    CrossValidated cross{{}, CrossConformal(std::move(*contents.split))};
-    for (const ModelRecord& fold : contents.folds) cross.models.emplace_back(fold, options);
-    return {model, std::move(cross)};
-  }
+  const int threads = options.threads != 0 ? options.threads : contents.model.members[0].threads;
+  if (!contents.method) add_held_out_scores(contents, model, threads);
   if (!contents.split && !contents.ordinal)
     throw InputError("its model is not calibrated; load it with load_model, and calibrate it");
+  contents.familiarity.seen.require_columns(model.summary().columns);
   using Either = decltype(HeldOut::conformal);
   const CommitteeOptions where{options.device, options.threads};
-  return {model,
-          HeldOut{contents.ordinal ? Either(OrdinalConformal(std::move(*contents.ordinal)))
-                                   : Either(SplitConformal(std::move(*contents.split))),
-                  contents.bins,
-                  contents.heads ? std::make_shared<QuantileHeads>(*contents.heads, where) : nullptr,
-                  contents.shift ? std::make_shared<DensityRatio>(*contents.shift, where) : nullptr,
-                  contents.regions ? std::make_shared<Partition>(*contents.regions, model.summary().columns)
-                                   : nullptr}};
+  CalibratedModel::Calibration calibration{
+      .held_out = {contents.ordinal ? Either(OrdinalConformal(std::move(*contents.ordinal)))
+                                    : Either(SplitConformal(std::move(*contents.split))),
+                   contents.bins,
+                   contents.heads ? std::make_shared<QuantileHeads>(*contents.heads, where) : nullptr,
+                   contents.shift ? std::make_shared<DensityRatio>(*contents.shift, where) : nullptr,
+                   contents.regions ? std::make_shared<Partition>(*contents.regions, model.summary().columns)
+                                    : nullptr,
+                   std::move(contents.familiarity), contents.subjects, contents.is_random},
+      .method = contents.method.value_or(Conformal::split)};
+  if (contents.full) calibration.full.emplace(model, std::move(*contents.full), threads);
+  if (contents.cross) {
+    calibration.cross = {{}, CrossConformal(std::move(*contents.cross))};
+    for (const ModelRecord& fold : contents.folds) calibration.cross->models.emplace_back(fold, options);
+  }
+  return {model, std::move(calibration)};
 }
 
 Columns numbered_columns(std::span<const Extent> extents, Encoder& encoder) {
@@ -213,12 +252,24 @@ void save(const std::string& path, const TableModel& model) {
 }
 
 void save(const std::string& path, const OnlineConformal& calibration) {
-  save_contents(path, OnlineContents{calibration.state()});
+  save(path, OnlineRecord{calibration.state()});
+}
+
+void save(const std::string& path, const OnlineRecord& record) {
+  save_contents(path, OnlineContents{record});
+}
+
+OnlineRecord load_online_record(const std::string& path) {
+  return load<OnlineContents>(path, {}, [](const OnlineRecord& record) {
+    require(record.first_rows >= 0 && record.first_rows <= std::ssize(record.counted),
+            "its counts are unsound");
+    require_finite(record.counted, "its keys");
+    return OnlineRecord{OnlineConformal(record.state).state(), record.counted, record.first_rows};
+  });
 }
 
 OnlineConformal load_online_conformal(const std::string& path) {
-  return load<OnlineContents>(path, {},
-                              [](const OnlineContents& contents) { return OnlineConformal(contents.state); });
+  return OnlineConformal(load_online_record(path).state);
 }
 
 Model load_model(const std::string& path, const LoadOptions& options) {

@@ -9,20 +9,20 @@
 namespace tapegp {
 namespace {
 
-ResultTable results_of(const TablePrediction& p, const PredictFileOptions& options,
-                       std::span<const std::string> kept, bool by_region) {
-  ResultTable table;
+ResultTable results_of(const TablePrediction& p, const PredictFileOptions& options, const QueryBlock& block,
+                       bool by_region) {
+  ResultTable table(block.non_data);
   table.add("mean", p.mean);
   table.add("sd", p.sd);
   table.add("lower", p.lower);
   table.add("upper", p.upper);
-  table.add("flag", p.flags);
+  table.add_flags(p.flags);
   table.add_distribution(p, options.predict);
   for (std::size_t k = 0; k < p.classes.size(); ++k)
     table.add(fmt::format("p_{}", p.classes[k]),
               std::span(p.probabilities).subspan(std::min(k, p.probabilities.size())), std::ssize(p.classes));
   if (by_region) table.add("region", p.region);
-  table.add_kept(options.keep, kept);
+  table.add_kept(options.keep, block.kept);
   return table;
 }
 
@@ -31,8 +31,7 @@ ResultTable results_of(const TablePrediction& p, const PredictFileOptions& optio
 PredictFileSummary predict_file(const TableModel& model, const std::string& path,
                                 const PredictFileOptions& options, const Write& write) {
   PredictFileSummary summary;
-  const auto* const held = std::get_if<HeldOut>(&model.model.calibration());
-  const bool by_region = held != nullptr && held->regions;
+  const bool by_region = model.model.calibration().held_out.regions != nullptr;
   // Held back until the first rows have read well.
   std::string header =
       results_of(model.predict({.columns = std::ssize(model.columns.inputs)}, options.predict), options, {},
@@ -40,9 +39,11 @@ PredictFileSummary predict_file(const TableModel& model, const std::string& path
           .header();
   QueryBlock block{{.columns = std::ssize(model.columns.inputs)}};
   const auto answer = [&] {
+    const Index all_rows = block.rows.rows();
+    if (!block.non_data.empty()) block.rows = data_rows(block.rows, block.non_data);
     const TablePrediction p = model.predict(block.rows, options.predict);
     write(std::exchange(header, ""));
-    results_of(p, options, block.kept, by_region).write_rows(block.rows.rows(), write);
+    results_of(p, options, block, by_region).write_rows(all_rows, write);
     for (Index i = 0; i < block.rows.rows(); ++i) {
       summary.flagged += p.flags[i].empty() ? 0 : 1;
       const double y = block.rows.y[i];
@@ -59,8 +60,7 @@ PredictFileSummary predict_file(const TableModel& model, const std::string& path
   const Index worth_waiting_for =
       std::min(queries_for_a_tree - 16384, 64 * model.model.model().summary().leaves);
   summary.notes = stream_table(path, model.columns, options.file, options.keep, [&](const QueryBlock& more) {
-    block.rows.append(more.rows);
-    block.kept.insert(block.kept.end(), more.kept.begin(), more.kept.end());
+    block.append(more);
     if (block.rows.rows() >= worth_waiting_for) answer();
   });
   answer();

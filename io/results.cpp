@@ -61,7 +61,15 @@ void ResultTable::add_kept(std::span<const std::string> names, std::span<const s
     std::string name = names[j];
     while (std::ranges::count(fields_, name, &Field::name) > 0) name.insert(0, "input_");
     add(name, cells.subspan(std::min(j, cells.size())), std::ssize(names));
+    fields_.back().role = Field::Role::kept;
   }
+}
+
+void ResultTable::add_flags(std::span<const std::string> flags) {
+  std::string name = "flag";
+  while (std::ranges::count(fields_, name, &Field::name) > 0) name.insert(0, "output_");
+  add(name, flags);
+  fields_.back().role = Field::Role::flag;
 }
 
 std::string ResultTable::header() const {
@@ -71,20 +79,33 @@ std::string ResultTable::header() const {
   return text;
 }
 
+void ResultTable::write_cell(const Field& field, Index row, std::string& text) {
+  const auto place = static_cast<std::size_t>(row * field.stride);
+  if (place < field.text.size() && !field.text[place].empty()) text += csv_cell(field.text[place]);
+  if (place < field.numbers.size() && !std::isnan(field.numbers[place])) {
+    std::array<char, 32> digits{};
+    text.append(digits.data(), fmt::format_to(digits.data(), FMT_COMPILE("{}"), field.numbers[place]));
+  }
+  if (place < field.counts.size()) text += std::to_string(field.counts[place]);
+}
+
 void ResultTable::write_rows(Index rows, const Write& write) const {
   constexpr std::size_t piece = std::size_t{1} << 20;
   std::string text;
+  auto next = non_data_.begin();
   for (Index row = 0; row < rows; ++row) {
+    const bool is_data = next == non_data_.end() || next->row != row;
     for (const Field& field : fields_) {
-      const auto place = static_cast<std::size_t>(row * field.stride);
-      if (place < field.text.size() && !field.text[place].empty()) text += csv_cell(field.text[place]);
-      if (place < field.numbers.size() && !std::isnan(field.numbers[place])) {
-        std::array<char, 32> digits{};
-        text.append(digits.data(), fmt::format_to(digits.data(), FMT_COMPILE("{}"), field.numbers[place]));
+      if (field.role == Field::Role::kept) {
+        write_cell(field, row, text);
+      } else if (is_data) {
+        write_cell(field, row - (next - non_data_.begin()), text);
+      } else if (field.role == Field::Role::flag) {
+        text += next->reason;
       }
-      if (place < field.counts.size()) text += std::to_string(field.counts[place]);
       text += ',';
     }
+    if (!is_data) ++next;
     text.back() = '\n';
     if (text.size() < piece && row + 1 < rows) continue;
     write(text);
@@ -118,33 +139,34 @@ std::vector<std::string> describe_coverage(std::span<const double> y, const Inte
   return lines;
 }
 
-Index rows_behind_promise(Index calibration_rows, const Strata& strata) {
-  std::map<Index, std::vector<double>> weights;
-  for (std::size_t i = 0; i < std::max(strata.groups.codes.size(), strata.weights.size()); ++i)
-    weights[strata.groups.codes.empty() ? 0 : strata.groups.codes[i]].push_back(
-        strata.weights.empty() ? 1 : strata.weights[i]);
-  weights.erase(no_group);
-  for (const auto& [code, group] : weights)
-    calibration_rows = std::min<Index>(calibration_rows, std::llround(effective_sample_size(group)));
-  return calibration_rows;
+std::string describe_precision(const Promise& promise, double alpha) {
+  if (promise.effective_sample_size) {
+    return fmt::format(
+        "Weighted, the {} calibration rows have an effective sample size of {:.0f}. The coverage "
+        "is only as right as the weights.",
+        promise.rows, *promise.effective_sample_size);
+  }
+  const char* const unit = promise.is_of_subjects ? "subjects" : "rows";
+  const char* const where = promise.has_groups ? " in the smallest group, bin or region" : "";
+  if (const std::string shortfall = calibration_shortfall(promise.units, alpha, unit); !shortfall.empty())
+    return fmt::format("Warning: {}{}; predict with a higher --alpha, or add {}.", shortfall, where, unit);
+  const Interval likely = likely_coverage(promise.units, alpha);
+  return fmt::format(
+      "With {} calibration {}{}, {:g}% intervals cover about {:.1f}% to {:.1f}% of new rows, in 9 fits out "
+      "of 10.",
+      promise.units, unit, where, 100 * (1 - alpha), 100 * likely.lower, 100 * likely.upper);
 }
 
-std::vector<std::string> describe_promise(Index calibration_rows, const Strata& strata, double alpha) {
-  if (!strata.weights.empty()) {
-    return {
-        fmt::format("Weighted, the {} calibration rows have an effective sample size of {:.0f}. The coverage "
-                    "is only as right as the weights.",
-                    calibration_rows, effective_sample_size(strata.weights))};
-  }
-  const Index rows = rows_behind_promise(calibration_rows, strata);
-  const char* const where = strata.groups.codes.empty() ? "" : " in the smallest group, bin or region";
-  if (const std::string shortfall = calibration_shortfall(rows, alpha); !shortfall.empty())
-    return {fmt::format("Warning: {}{}; predict with a higher --alpha, or add rows.", shortfall, where)};
-  const Interval likely = likely_coverage(rows, alpha);
-  return {
-      fmt::format("With {} calibration rows{}, {:g}% intervals cover about {:.1f}% to {:.1f}% of new rows, "
-                  "in 9 fits out of 10.",
-                  rows, where, 100 * (1 - alpha), 100 * likely.lower, 100 * likely.upper)};
+std::vector<std::string> describe_scope(const Promise& promise) {
+  std::vector<std::string> lines;
+  for (const std::string& inputs : promise.found_subjects)
+    lines.push_back(fmt::format(
+        "Rows that share their {} have errors that go together, so they are taken as one subject's.",
+        inputs));
+  lines.push_back(promise.scope);
+  if (!promise.found_subjects.empty())
+    lines.emplace_back("If only new subjects matter, name their column with --subject.");
+  return lines;
 }
 
 }  // namespace tapegp

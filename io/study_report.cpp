@@ -4,8 +4,9 @@
 #include <algorithm>
 #include <map>
 
+#include <tapegp/data/scaler.hpp>
+#include <tapegp/io/results.hpp>
 #include <tapegp/io/study_report.hpp>
-#include <tapegp/models/scaler.hpp>
 
 namespace tapegp {
 namespace {
@@ -109,6 +110,8 @@ std::string describe_training(std::span<const ModelSummary> fits) {
   if (batch < first.rows && is_exact(first.model))
     text += fmt::format(", then conditioned exactly on all {}", first.rows);
   if (first.neighbours > 0) text += fmt::format(", predicting from the nearest {}", first.neighbours);
+  if (first.inducing > 0 && first.choice.empty())
+    text += fmt::format(", with {} inducing points", first.inducing);
   if (first.leaves > 0) text += fmt::format(", predicting from {} leaves", first.leaves);
   if (jitter > 0) text += fmt::format("; jitter {:.0e}", jitter);
   if (!refusal.empty()) {
@@ -123,6 +126,17 @@ std::string describe_training(std::span<const ModelSummary> fits) {
   if (!first.choice.empty()) text = fmt::format("chose {}. The GP {}", first.choice, text);
   return fmt::format("{}; stopped by {}.{}", text, fmt::join(reasons, ", "),
                      stops.contains(name_of(StopReason::got_worse)) ? " Try a lower learning rate." : "");
+}
+
+std::string describe_outliers(std::span<const Outlier> outliers) {
+  constexpr std::size_t most_named = 20;
+  std::vector<std::string> named;
+  for (const auto [row, target] : outliers.first(std::min(most_named, outliers.size())))
+    named.push_back(fmt::format("{} ({})", row, target));
+  if (outliers.size() > most_named) named.push_back(fmt::format("and {} more", outliers.size() - most_named));
+  return fmt::format(
+      "Set aside as gross outliers, by line and target: {}. If they are real, give --keep-outliers.",
+      fmt::join(named, ", "));
 }
 
 std::vector<std::span<const StudyRun>> runs_by_model(const Study& study) {
@@ -150,7 +164,11 @@ StudyTable tabulate(const Study& study) {
     table.rows[0].push_back(runs[0].model);
     for (std::size_t i = 1; i < table.rows.size(); ++i) table.rows[i].push_back(mean_and_sd(runs, i - 1));
     if (runs[0].summary) table.notes.push_back(how_it_trained(runs));
+    if (runs[0].summary && !runs[0].summary->outliers.empty())
+      table.notes.push_back(fmt::format("{}, seed {}: {}", runs[0].model, runs[0].seed,
+                                        describe_outliers(runs[0].summary->outliers)));
   }
+  extend(table.notes, describe_scope(run.promise));
   return table;
 }
 
@@ -175,7 +193,8 @@ std::string format_json(const Study& study) {
                {"train_rows", run.train_rows},
                {"calibration_rows", run.calibration_rows},
                {"test_rows", run.test_rows},
-               {"target_sd", run.target_sd}};
+               {"target_sd", run.target_sd},
+               {"promise", run.promise.scope}};
     for (const Figure& figure : figures_of(run)) {
       const Json value = figure.value ? Json(*figure.value) : Json();
       entry[figure.key] = figure.value && figure.style == Style::whole ? Json(value.get<Index>()) : value;

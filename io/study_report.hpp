@@ -8,6 +8,7 @@ namespace tapegp {
 
 /// One sentence on fits of the same model.
 std::string describe_training(std::span<const ModelSummary> fits);
+std::string describe_outliers(std::span<const Outlier> outliers);
 
 std::vector<std::span<const StudyRun>> runs_by_model(const Study& study);
 

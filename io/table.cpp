@@ -3,13 +3,17 @@
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
+#include <map>
 #include <numeric>
+#include <ranges>
 #include <set>
 #include <utility>
 
 #include <tapegp/engine/require.hpp>
+#include <tapegp/engine/vectors.hpp>
 #include <tapegp/io/cells.hpp>
 #include <tapegp/io/table_checks.hpp>
+#include <tapegp/io/total_rows.hpp>
 #include <tapegp/io/values.hpp>
 
 namespace tapegp {
@@ -64,6 +68,13 @@ struct Choice {
     require<OptionError>(
         group != target,
         "the groups cannot come from the target, which a query lacks; choose the target with --target");
+    if (!options.subject.empty()) {
+      subject = file.find(options.subject);
+      std::erase(inputs, *subject);
+      require<OptionError>(subject != target && subject != group && !inputs.empty(),
+                           "the subject, '{}', cannot also be the target, the group or the only input",
+                           options.subject);
+    }
     std::set<std::string_view> seen{names[target]};
     for (const std::size_t j : inputs) {
       require(seen.insert(names[j]).second,
@@ -74,7 +85,7 @@ struct Choice {
 
   Positions inputs, unnamed;
   std::size_t target = 0;
-  std::optional<std::size_t> group;
+  std::optional<std::size_t> group, subject;
 };
 
 Positions joined(Positions positions, std::optional<std::size_t> last) {
@@ -82,29 +93,15 @@ Positions joined(Positions positions, std::optional<std::size_t> last) {
   return positions;
 }
 
-/// Near its end a spreadsheet may sum up the other rows, under a label that none of them has.
-void refuse_total_row(const TableFile& file) {
-  constexpr std::array<std::string_view, 6> labels{"total", "totals", "grand total",
-                                                   "sum",   "mean",   "average"};
-  const Records& block = file.block();
-  for (const Records::Row& row : std::span(block.rows).last(std::min<std::size_t>(3, block.rows.size()))) {
-    for (std::size_t j = 0; j < std::min(row.cells, file.layout().names.size()); ++j) {
-      const auto label = [&](const Records::Row& any) { return lower_case(block.cell(any, j)); };
-      if (std::ranges::count(labels, label(row)) == 0 ||
-          std::ranges::count(block.rows, label(row), label) > 1)
-        continue;
-      file.fail(row, j, "seems to sum up the other rows; remove that line");
-    }
-  }
-}
-
 void identify_columns(const TableFile& file, const Choice& choice, const std::set<std::size_t>& text,
                       const ValueReader& reader, Columns& columns) {
   columns.decimal_comma = reader.decimal_comma();
   for (const std::size_t j : choice.inputs) columns.inputs.push_back(reader.identify(j, text.contains(j)));
-  if (choice.group)
-    columns.group =
-        Column{file.layout().names[*choice.group], static_cast<Index>(*choice.group), ColumnKind::category};
+  const auto labels = [&](std::size_t j) {
+    return Column{file.layout().names[j], static_cast<Index>(j), ColumnKind::category};
+  };
+  if (choice.group) columns.group = labels(*choice.group);
+  if (choice.subject) columns.subject = labels(*choice.subject);
   columns.target = reader.identify(choice.target, text.contains(choice.target));
   for (const Records::Row& row : file.block().rows) {
     const std::string_view cell = file.block().cell(row, choice.target);
@@ -118,6 +115,8 @@ void identify_columns(const TableFile& file, const Choice& choice, const std::se
 void add_row(const TableFile& file, const Records::Row& row, double y, const Choice& choice, bool keep_times,
              ValueReader& reader, Table& table) {
   table.rows.y.push_back(y);
+  table.rows.row_numbers.push_back(row.line);
+  if (choice.subject) table.rows.subjects.push_back(reader.read_subject(row, *choice.subject));
   for (Column& column : table.columns.inputs) {
     table.rows.inputs.push_back(reader.read_and_learn(row, column.position, column));
     if (keep_times && column.kind == ColumnKind::time)
@@ -135,10 +134,9 @@ void finish(Table& table, const TableFile& file, Index without_target, bool all_
   const std::vector<double>& y = table.rows.y;
   require(std::ssize(y) > (all_kept ? without_target : 0), "{} has no rows {}", file.name(),
           without_target > 0 ? fmt::format("with a value of '{}'", table.columns.target.name) : "of data");
-  const bool largest = std::all_of(y.begin(), y.end() - 1,
-                                   [&](double value) { return 2 * std::abs(value) < std::abs(y.back()); });
-  require(y.size() < 5 || !largest ||
-              std::abs(std::reduce(y.begin(), y.end() - 1) - y.back()) > 1e-3 * std::abs(y.back()),
+  RunningTotal total;
+  for (const double value : std::span(y).first(y.size() - 1)) total.add(value);
+  require(!total.is_matched_by(y.back()),
           "{}: the last target, {}, is the sum of the others; remove that row of totals", file.name(),
           y.back());
   for (std::string& note : file.skipped_lines()) table.notes.push_back(std::move(note));
@@ -180,6 +178,7 @@ struct Match {
     if (columns.group && !group)
       throw InputError(fmt::format("{} has no column '{}', which gives each row's group", file.name(),
                                    columns.group->name));
+    if (columns.subject) subject = file.named(columns.subject->name);
     target = file.named(columns.target.name);
     if (target && std::ranges::count(inputs, *target) > 0)
       target.reset();  // an input that differs in case alone
@@ -189,20 +188,26 @@ struct Match {
 
   void by_position(const TableFile& file, const Columns& columns) {
     const Index count = std::ssize(file.layout().names);
-    require(count == columns.unnamed || count == std::ssize(columns.inputs),
+    const bool whole = count == columns.unnamed;
+    const bool with_counters = count == std::ssize(columns.inputs) + std::ssize(columns.counters);
+    require(whole || with_counters || count == std::ssize(columns.inputs),
             "{} has {} columns and no header; it needs all {} of the training file's, or the {} inputs alone",
             file.name(), count, columns.unnamed, columns.inputs.size());
-    for (const Column& column : columns.inputs)
-      inputs.push_back(count == columns.unnamed ? column.position : inputs.size());
-    if (count == columns.unnamed) target = columns.target.position;
+    for (const Column& column : columns.inputs) {
+      const Index counters_before =
+          std::ranges::count_if(columns.counters, [&](Index j) { return j < column.position; });
+      inputs.push_back(whole ? column.position : std::ssize(inputs) + (with_counters ? counters_before : 0));
+    }
+    if (whole) target = columns.target.position;
+    if (whole && columns.subject) subject = columns.subject->position;
     if (!columns.group) return;
     const auto input = std::ranges::find(columns.inputs, columns.group->position, &Column::position);
     require(target || input != columns.inputs.end(), "{} has no column for each row's group", file.name());
-    group = target ? columns.group->position : input - columns.inputs.begin();
+    group = target ? columns.group->position : inputs[input - columns.inputs.begin()];
   }
 
   Positions inputs;
-  std::optional<std::size_t> target, group;
+  std::optional<std::size_t> target, group, subject;
 };
 
 void stream(TableFile& file, const Match& match, const Columns& columns, const FileOptions& options,
@@ -213,14 +218,28 @@ void stream(TableFile& file, const Match& match, const Columns& columns, const F
   Positions kept;
   for (const std::string& column : keep) kept.push_back(file.find(column));
   std::vector<std::string> groups = columns.group ? columns.group->categories : std::vector<std::string>();
+  RunningTotal total;
   for (; !file.block().rows.empty(); file.next_block()) {
     QueryBlock block{{.columns = std::ssize(columns.inputs)}};
+    const std::vector<std::size_t> totals = rows_labelled_as_totals(file, columns, match.inputs);
+    const auto last = std::ranges::find_if(file.block().rows | std::views::reverse,
+                                           [](const auto& row) { return row.cells > 0; });
     for (const Records::Row& row : file.block().rows) {
+      const Index place = block.rows.rows();
+      const bool is_labelled = std::ranges::binary_search(totals, static_cast<std::size_t>(place));
+      const double y =
+          match.target && !is_labelled ? reader.read(row, *match.target, columns.target) : std::nan("");
+      const bool is_data = row.cells > 0 && !is_labelled && !(&row == &*last && total.is_matched_by(y));
+      total.add(y);
+      if (!is_data) block.non_data.push_back({place, row.cells > 0 ? "total row" : "empty row"});
       for (std::size_t j = 0; j < match.inputs.size(); ++j)
-        block.rows.inputs.push_back(reader.read(row, match.inputs[j], columns.inputs[j]));
-      block.rows.y.push_back(match.target ? reader.read(row, *match.target, columns.target) : std::nan(""));
+        block.rows.inputs.push_back(is_data ? reader.read(row, match.inputs[j], columns.inputs[j])
+                                            : std::nan(""));
+      block.rows.y.push_back(is_data ? y : std::nan(""));
       for (const std::size_t j : kept) block.kept.emplace_back(file.block().cell(row, j));
-      if (match.group) block.rows.groups.push_back(reader.read_group(row, *match.group, groups));
+      if (match.group)
+        block.rows.groups.push_back(is_data ? reader.read_group(row, *match.group, groups) : 0);
+      if (match.subject) block.rows.subjects.push_back(reader.read_subject(row, *match.subject));
     }
     block.rows.group_names = groups;
     use(block);
@@ -247,12 +266,24 @@ std::optional<Index> Columns::find_input(const std::string& column) const {
   return found == inputs.end() ? std::nullopt : std::optional(found - inputs.begin());
 }
 
+Dataset data_rows(const Dataset& rows, std::span<const NonData> non_data) {
+  return rows.take(places_where(
+      rows.rows(), [&](Index row) { return !std::ranges::binary_search(non_data, row, {}, &NonData::row); }));
+}
+
+void QueryBlock::append(const QueryBlock& more) {
+  for (const NonData& one : more.non_data) non_data.push_back({rows.rows() + one.row, one.reason});
+  rows.append(more.rows);
+  extend(kept, more.kept);
+}
+
 Table Table::with_inputs(std::span<const Index> chosen) const {
-  Table part{.columns = {.target = columns.target}, .rows = {.y = rows.y, .columns = std::ssize(chosen)}};
-  for (const Index j : chosen) part.columns.inputs.push_back(columns.inputs.at(j));
+  std::vector<double> values = reserved(rows.rows() * std::ssize(chosen));
   for (Index i = 0; i < rows.rows(); ++i) {
-    for (const Index j : chosen) part.rows.inputs.push_back(rows.inputs[i * rows.columns + j]);
+    for (const Index j : chosen) values.push_back(rows.inputs[i * rows.columns + j]);
   }
+  Table part{columns, rows.with_inputs(std::move(values), std::ssize(chosen)), notes, kept, non_data};
+  part.columns.inputs = picked(columns.inputs, chosen);
   return part;
 }
 
@@ -281,7 +312,9 @@ Table read_table(const std::string& path, const TableOptions& options) {
   }
   finish(table, file, without_target, options.is_series);
   require_no_hidden_gaps(table, options.not_missing, file.name());
-  if (!options.is_series && options.only.empty()) inspect(table);
+  if (options.is_series || !options.only.empty()) return table;
+  leave_out_row_numbers(table, find_all(file, options.input));
+  inspect(table);
   return table;
 }
 
@@ -289,10 +322,14 @@ Table read_table(const std::string& path, const Columns& columns, const FileOpti
   TableFile file(path, like_training(options, columns));
   const Match match(file, columns, options);
   require(match.target.has_value(), "{} has no column '{}', the target", file.name(), columns.target.name);
+  if (columns.subject && !match.subject)
+    throw InputError(fmt::format("{} has no column '{}', the subject", file.name(), columns.subject->name));
   Table table{columns, {.columns = std::ssize(columns.inputs)}};
   Index without_target = 0;
   stream(file, match, columns, options, {}, [&](const QueryBlock& block) {
     refuse_total_row(file);
+    for (const NonData& total : block.non_data)
+      file.fail(file.block().rows[total.row], match.target.value_or(0), sums_up_the_rest);
     std::vector<Index> labelled;
     for (Index i = 0; i < block.rows.rows(); ++i)
       std::isnan(block.rows.y[i]) ? void(++without_target) : labelled.push_back(i);
@@ -307,20 +344,24 @@ Table read_table(const std::string& path, const Columns& columns, const FileOpti
 
 Table read_queries(const std::string& path, const Columns& columns, const FileOptions& options,
                    std::span<const std::string> keep) {
-  Table table{columns, {.columns = std::ssize(columns.inputs)}};
-  table.notes = stream_table(path, columns, options, keep, [&](const QueryBlock& block) {
-    table.rows.append(block.rows);
-    table.kept.insert(table.kept.end(), block.kept.begin(), block.kept.end());
-  });
-  return table;
+  QueryBlock all{{.columns = std::ssize(columns.inputs)}};
+  std::vector<std::string> notes =
+      stream_table(path, columns, options, keep, [&](const QueryBlock& block) { all.append(block); });
+  return {columns, std::move(all.rows), std::move(notes), std::move(all.kept), std::move(all.non_data)};
 }
 
 std::vector<std::string> stream_table(const std::string& path, const Columns& columns,
                                       const FileOptions& options, std::span<const std::string> keep,
                                       const std::function<void(const QueryBlock&)>& use) {
-  TableFile file(path, like_training(options, columns));
-  stream(file, Match(file, columns, options), columns, options, keep, use);
+  TableFile file(path, like_training(options, columns), TableFile::EmptyRows::keep);
+  std::map<std::string, Index> not_answered;
+  stream(file, Match(file, columns, options), columns, options, keep, [&](const QueryBlock& block) {
+    for (const NonData& one : block.non_data) ++not_answered[one.reason];
+    use(block);
+  });
   std::vector<std::string> notes = file.layout().notes;
+  for (const auto& [reason, count] : not_answered)
+    notes.push_back(fmt::format("Rows flagged '{}', and not taken as data: {}.", reason, count));
   for (std::string& note : file.skipped_lines()) notes.push_back(std::move(note));
   return notes;
 }

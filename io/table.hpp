@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include <tapegp/engine/matrix.hpp>
+#include <tapegp/data/dataset.hpp>
 
 namespace tapegp {
 
@@ -36,6 +36,8 @@ struct TableOptions {
   std::vector<std::string> only_if_present;  ///< and these, by name, where the file has them
   /// Rows with no target stay, it needs no inputs, and its columns of times are kept as text too.
   bool is_series = false;
+  std::string subject;             ///< a column of labels, whose rows a split keeps together. It is no input
+  std::vector<std::string> input;  ///< columns that are inputs, though they seem only to number the rows
 };
 
 enum class ColumnKind : std::uint8_t { number, time, category };
@@ -57,6 +59,8 @@ struct Columns {
 
   bool decimal_comma = false;
   std::optional<Column> group;
+  std::optional<Column> subject;  ///< queries need none, so it is not saved
+  std::vector<Index> counters;    ///< the positions of columns that only number the rows
 
   [[nodiscard]] std::vector<std::string> input_names() const;
   /// Its place among the inputs, by name, or else by its number in the file.
@@ -66,14 +70,23 @@ struct Columns {
 /// The value of a category that is not in its column's list.
 constexpr double new_category = -1;
 
+/// A row of queries that holds no data. It keeps its place, so that each answer stays beside its own row.
+struct NonData {
+  Index row;           ///< from 0. All its values are NaN
+  std::string reason;  ///< "empty row" or "total row"
+};
+/// The other rows, numbered by their places among all, from 1.
+Dataset data_rows(const Dataset& rows, std::span<const NonData> non_data);
+
 /// A missing value is NaN, a time is in days since 1970, and a category is its place in the column's list.
 struct Table {
   Columns columns;
   Dataset rows;                    ///< those that have a target, unless all were asked for
   std::vector<std::string> notes;  ///< for people: what was left out, and what deserves a look
   std::vector<std::string> kept;   ///< the cells of any kept columns, row after row
+  std::vector<NonData> non_data;   ///< among queries
 
-  /// A copy of the targets and of those inputs, by their places.
+  /// A copy with only those inputs, by their places.
   [[nodiscard]] Table with_inputs(std::span<const Index> chosen) const;
 };
 
@@ -89,6 +102,9 @@ Table read_queries(const std::string& path, const Columns& columns, const FileOp
 struct QueryBlock {
   Dataset rows;                   ///< targets are NaN where there are none
   std::vector<std::string> kept;  ///< the cells of the kept columns, row after row
+  std::vector<NonData> non_data;
+
+  void append(const QueryBlock& more);
 };
 
 /// Hands over every row of a file, a block at a time. The target's column may be absent. Returns notes on

@@ -1,13 +1,16 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
+#include <regex>
 #include <set>
 
-#include <tapegp/autodiff/ops.hpp>
+#include <tapegp/data/linear_fit.hpp>
+#include <tapegp/data/scaler.hpp>
+#include <tapegp/engine/order.hpp>
 #include <tapegp/engine/require.hpp>
 #include <tapegp/io/cells.hpp>
 #include <tapegp/io/table_checks.hpp>
-#include <tapegp/models/scaler.hpp>
 
 namespace tapegp {
 namespace {
@@ -49,6 +52,18 @@ Index isolated_repeats(std::span<const double> values, double sign) {
   return repeats >= 2 && (far_off || (apart && repeats >= 3)) ? repeats : 0;
 }
 
+/// Whether people or instruments write this for "missing".
+bool looks_like_a_code(double value) {
+  static const std::regex code(
+      "-[1-9]0*"            // −1, −200
+      "|-?9+[6-9](\\.9+)?"  // 99, 9998, −999.9
+      "|-?9\\.99+|-999\\.25"
+      "|-?(777+|888+)"
+      "|255|-128|-?3276[78]|65535|-?214748364[78]|4294967295"  // the ends of integers' ranges
+      "|-?[0-9.]+e\\+[0-9]+");                                 // from 1e16 on
+  return std::regex_match(fmt::format("{}", value), code);
+}
+
 void require_no_hidden_gap(std::span<const double> values, const Column& column, std::span<const double> real,
                            const std::string& file) {
   if (values.empty() || column.kind != ColumnKind::number) return;
@@ -56,30 +71,48 @@ void require_no_hidden_gap(std::span<const double> values, const Column& column,
     const Index repeats = isolated_repeats(values, sign);
     if (repeats == 0) continue;
     const double extreme = sign > 0 ? std::ranges::min(values) : std::ranges::max(values);
-    require(std::ranges::count(real, extreme) > 0,
+    require(!looks_like_a_code(extreme) || std::ranges::count(real, extreme) > 0,
             "{}, column {} ({:.60}): {} occurs {} times, far from every other value; if it means missing "
             "give --missing={}, and if it is real, --not-missing={}",
             file, column.position + 1, column.name, extreme, repeats, extreme, extreme);
   }
 }
 
-/// Whole numbers, each once, with few gaps.
-bool counts_rows(Numbers values) {
-  if (values.size() < 10 ||
+bool are_distinct_whole_numbers(Numbers values) {
+  constexpr std::size_t fewest = 10;
+  if (values.size() < fewest ||
       !std::ranges::all_of(values, [](double value) { return value == std::floor(value); }))
     return false;
-  const auto [lowest, highest] = std::ranges::minmax(values);
-  const auto count = static_cast<double>(values.size());
-  if (highest - lowest < count - 1 || highest - lowest > 1.5 * count) return false;
-  std::ranges::sort(values);
+  sort_ascending(values);
   return std::ranges::adjacent_find(values) == values.end();
 }
 
+/// Whole numbers, each once, with few gaps.
+bool counts_rows(const Numbers& values) {
+  if (!are_distinct_whole_numbers(values)) return false;
+  const auto [lowest, highest] = std::ranges::minmax(values);
+  return highest - lowest <= 1.5 * static_cast<double>(values.size());
+}
+
+/// The last word of a name, in lower case: "id" for patient_id, PatientId and "Patient ID".
+std::string last_word(std::string_view name) {
+  const auto is_lower = [](char c) { return c >= 'a' && c <= 'z'; };
+  const auto is_upper = [](char c) { return c >= 'A' && c <= 'Z'; };
+  while (!name.empty() && !is_lower(name.back()) && !is_upper(name.back())) name.remove_suffix(1);
+  std::size_t first = name.size();
+  while (first > 0 && is_lower(name[first - 1])) --first;
+  while (first > 0 && is_upper(name[first - 1])) --first;
+  return lower_case(name.substr(first));
+}
+
+bool is_named_as_label(const Column& column) {
+  constexpr std::array<std::string_view, 12> words{"id",  "index",  "idx", "key",   "no",       "nr",
+                                                   "obs", "record", "row", "rowid", "rownames", "unnamed"};
+  return column.name == "#" || std::ranges::count(words, last_word(column.name)) > 0;
+}
+
 bool is_in_time_order(const Column& column, const Numbers& values) {
-  const std::string name = lower_case(column.name);
-  const bool is_time = column.kind == ColumnKind::time ||
-                       (column.kind == ColumnKind::number &&
-                        (name == "year" || name == "month" || name.ends_with("date") || name == "timestamp"));
+  const bool is_time = column.kind == ColumnKind::time || is_named_as_time(column);
   return is_time && values.size() > 2 && values.front() != values.back() &&
          (std::ranges::is_sorted(values) || std::ranges::is_sorted(values, std::greater()));
 }
@@ -109,14 +142,10 @@ std::vector<std::string> giveaways(const Table& table) {
   if (names.empty()) return {};
   const MatrixView targets{table.rows.y.data(), rows, 1, step, 1};
   const Scaler scaler = Scaler::of(targets);
-  const Parameters none;
-  Tape tape(none, open_backend(Device::cpu, 1), Tape::Mode::prediction);
-  const Var a = tape.constant(column_major(values, std::ssize(names)));
-  const Var y = tape.constant(column_major(standardise(targets, {&scaler, 1}), 1));
-  const Triangle l = cholesky(add_diagonal(matmul(transpose(a), a), 1e-6));
-  const Var slopes = solve(l.t(), solve(l, matmul(transpose(a), y)));
-  if (tape.failed() || mean(square(y - matmul(a, slopes))).item() > 1e-10) return {};
-  const Numbers found = slopes.read();
+  const LinearFit line(column_major(values, std::ssize(names)), standardise(targets, {&scaler, 1}), rows,
+                       1e-9);
+  if (Scaler::of(row_major(line.errors, 1)).scale > 1e-5) return {};
+  const Numbers& found = line.slopes;
   std::erase_if(names, [&](const std::string& name) { return std::abs(found[&name - names.data()]) < 1e-4; });
   return names;
 }
@@ -129,16 +158,59 @@ void require_no_hidden_gaps(const Table& table, std::span<const double> real, co
     require_no_hidden_gap(present_values(table.rows.x(), j), table.columns.inputs[j], real, file);
 }
 
+bool is_named_as_time(const Column& column) {
+  constexpr std::array<std::string_view, 21> words{
+      "t",     "time",   "timestamp", "date",   "year",    "years", "quarter",
+      "month", "months", "week",      "weeks",  "day",     "days",  "hour",
+      "hours", "minute", "minutes",   "second", "seconds", "step",  "period"};
+  return !column.date_format.empty() ||
+         (column.kind == ColumnKind::number && std::ranges::count(words, last_word(column.name)) > 0);
+}
+
+void leave_out_row_numbers(Table& table, const std::set<std::size_t>& wanted) {
+  constexpr Index fewest_to_tell = 20;  // a few measurements can be consecutive by chance
+  const std::vector<Column>& inputs = table.columns.inputs;
+  const auto values_of = [&](Index j) {
+    const bool may_count = inputs[j].kind == ColumnKind::number && !wanted.contains(inputs[j].position) &&
+                           !is_named_as_time(inputs[j]);
+    const MatrixView x = table.rows.x();
+    const bool starts_so =
+        may_count && (x.rows < 100 || are_distinct_whole_numbers(present_values(x.row_range(0, 100), j)));
+    return starts_so ? present_values(x, j) : Numbers();
+  };
+  const auto counts_from_one = [&](Index j) {
+    const Numbers values = values_of(j);
+    return std::ssize(values) >= fewest_to_tell && counts_rows(values) &&
+           std::abs(std::ranges::min(values) - 0.5) == 0.5;
+  };
+  const std::vector<Index> counters = places_where(std::ssize(inputs), counts_from_one);
+  // Several shuffled counters are the levels of a Latin hypercube.
+  const auto only_numbers = [&](Index j) {
+    if (is_named_as_label(inputs[j])) return are_distinct_whole_numbers(values_of(j));
+    return std::ranges::count(counters, j) > 0 && counters.size() == 1;
+  };
+  const std::vector<Index> kept = places_where(std::ssize(inputs), std::not_fn(only_numbers));
+  if (kept.empty() || kept.size() == inputs.size()) return;
+  for (Index j = 0; j < std::ssize(inputs); ++j) {
+    if (std::ranges::binary_search(kept, j)) continue;
+    table.columns.counters.push_back(inputs[j].position);
+    table.notes.push_back(
+        fmt::format("{} only numbers the rows, so it is no input; if it is one, give --input {}.",
+                    inputs[j].name, inputs[j].position + 1));
+  }
+  table = table.with_inputs(kept);
+}
+
 void inspect(Table& table) {
   std::string order;
   for (Index j = 0; j < table.rows.columns; ++j) {
     const Column& column = table.columns.inputs[j];
-    Numbers values = present_values(table.rows.x(), j);
+    const Numbers values = present_values(table.rows.x(), j);
     if (order.empty() && is_in_time_order(column, values))
       order = fmt::format("The rows are in time order, by {}", column.name);
     if (column.date_format.find("%y") != std::string::npos)
       table.notes.push_back(fmt::format("The two-digit years of {} are read as 1969 to 2068.", column.name));
-    if (column.kind == ColumnKind::number && counts_rows(std::move(values))) {
+    if (column.kind == ColumnKind::number && counts_rows(values)) {
       table.notes.push_back(fmt::format(
           "{} counts the rows. If it is only an index, leave it out with --ignore.", column.name));
     }

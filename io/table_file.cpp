@@ -9,7 +9,8 @@
 
 namespace tapegp {
 
-TableFile::TableFile(const std::string& path, const FileOptions& options) : lines_(path, options.encoding) {
+TableFile::TableFile(const std::string& path, const FileOptions& options, EmptyRows empty_rows)
+    : lines_(path, options.encoding), empty_rows_(empty_rows) {
   require<OptionError>(options.skip >= 0, "skip is {}; it cannot be negative", options.skip);
   require<OptionError>(options.separator != '"' && options.separator != '\n' && options.separator != '\r',
                        "a quote or a line end cannot be the separator");
@@ -29,10 +30,16 @@ TableFile::TableFile(const std::string& path, const FileOptions& options) : line
   layout_ = find_layout(first_lines_, options, name());
   for (std::size_t j = 0; j < layout_.names.size(); ++j) {
     if (layout_.names[j].empty()) continue;
-    by_lower_case_.emplace(lower_case(layout_.names[j]), j);
+    by_lower_case_.emplace(lower_case(as_seen(layout_.names[j])), j);
     needed_cells_ = j + 1;
   }
   next_first_line_ = layout_.first_line - first_lines_[0].number;
+  const auto is_empty = [&](Line line) {
+    return line.text.find_first_not_of(std::string(" \"\n") + layout_.separator) == std::string_view::npos;
+  };
+  while (empty_rows == EmptyRows::keep && next_first_line_ > 0 &&
+         is_empty(first_lines_[next_first_line_ - 1]))
+    --next_first_line_;
   splitter_.emplace(layout_.separator, block_);
   next_block();
 }
@@ -68,10 +75,26 @@ void TableFile::next_block() {
             "{}, line {}: a quote is out of place; a cell with a quote in it must be quoted, and that quote "
             "doubled",
             name(), open == 0 ? line.number : open);
-    if (block_.rows.size() > before) blank_lines_ += std::exchange(blanks_since_row_, 0);
-    if (block_.rows.size() == before && splitter.open_row() == 0) ++blanks_since_row_;
+    if (block_.rows.size() == before) {
+      if (splitter.open_row() == 0) note_empty(line);
+      continue;
+    }
+    // With one column, an empty row is a blank line; those after the last row are just the end of the file.
+    const Index blanks = std::exchange(blanks_since_row_, 0);
+    const bool are_rows = empty_rows_ == EmptyRows::keep && layout_.cells == 1;
+    are_rows ? void(block_.rows.insert(block_.rows.end() - 1, blanks, {line.number, 0, 0}))
+             : void(blank_lines_ += blanks);
   }
-  for (const Records::Row& row : block_.rows) check_length(row);
+  for (const Records::Row& row : block_.rows) {
+    if (row.cells > 0) check_length(row);
+  }
+}
+
+void TableFile::note_empty(Line line) {
+  const bool has_cells = layout_.cells > 1 && layout_.separator != ' ' &&
+                         line.text.find(layout_.separator) != std::string_view::npos;
+  has_cells&& empty_rows_ == EmptyRows::keep ? block_.rows.push_back({line.number, 0, 0})
+                                             : void(++blanks_since_row_);
 }
 
 std::vector<std::string> TableFile::skipped_lines() const {
@@ -93,7 +116,7 @@ void TableFile::check_length(const Records::Row& row) const {
 }
 
 std::optional<std::size_t> TableFile::named(std::string_view name) const {
-  const auto [first, end] = by_lower_case_.equal_range(lower_case(name));
+  const auto [first, end] = by_lower_case_.equal_range(lower_case(as_seen(name)));
   const auto exact = [&](const auto& entry) { return layout_.names[entry.second] == name; };
   if (first == end) return {};
   if (std::next(first) == end) return first->second;

@@ -10,8 +10,11 @@ namespace tapegp {
 
 class TableFile {
  public:
+  /// What to do with a row all of whose cells are empty. One that is kept has no cells.
+  enum class EmptyRows : std::uint8_t { skip, keep };
+
   /// Reads the first block.
-  TableFile(const std::string& path, const FileOptions& options);
+  TableFile(const std::string& path, const FileOptions& options, EmptyRows empty_rows = EmptyRows::skip);
 
   [[nodiscard]] const std::string& name() const { return lines_.name(); }
   [[nodiscard]] const Layout& layout() const { return layout_; }
@@ -30,6 +33,8 @@ class TableFile {
 
  private:
   Line next_line();
+  /// For a line with no cell that is not empty.
+  void note_empty(Line line);
   void check_length(const Records::Row& row) const;
 
   TextLines lines_;
@@ -44,6 +49,7 @@ class TableFile {
   Index comment_lines_ = 0;
   Index blank_lines_ = 0;
   Index blanks_since_row_ = 0;
+  EmptyRows empty_rows_;
 };
 
 }  // namespace tapegp

@@ -10,7 +10,9 @@ TablePrediction TableModel::predict(const Dataset& rows, const PredictOptions& o
 }
 
 TableModel fit(const Table& table, const ModelOptions& options, const CalibrationOptions& calibration) {
-  return fit(table.columns, hold_out(table.rows, calibration.share, options.seed), options, calibration);
+  const std::optional<Dataset> once = without_pasting(table.rows);
+  return fit(table.columns, hold_out(once ? *once : table.rows, calibration.share, options.seed), options,
+             calibration);
 }
 
 TableModel fit(const Columns& columns, Split split, const ModelOptions& options,
@@ -23,7 +25,7 @@ TableModel fit(Columns columns, const Encoder& encoder, Split split, const Model
                CalibrationOptions calibration) {
   if (columns.group) columns.group->categories = split.calibration.group_names;  // they may have more
   split = share_of(std::move(split), options.ranks);
-  split = {encoder.encode(split.train), encoder.encode(split.calibration)};
+  split = {encoder.encode(split.train), encoder.encode(split.calibration), {}, split.is_random};
   const Dataset shifted =
       calibration.shifted.cols > 0 ? encoder.encode(dataset_of(calibration.shifted, {})) : Dataset();
   if (calibration.shifted.cols > 0) calibration.shifted = shifted.x();
@@ -32,7 +34,8 @@ TableModel fit(Columns columns, const Encoder& encoder, Split split, const Model
 
 Split encoded(const Columns& columns, const Split& split) {
   const Encoder encoder = Encoder::learn(columns, split.train);
-  return {encoder.encode(split.train), encoder.encode(split.calibration), encoder.encode(split.test)};
+  return {encoder.encode(split.train), encoder.encode(split.calibration), encoder.encode(split.test),
+          split.is_random};
 }
 
 }  // namespace tapegp

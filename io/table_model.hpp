@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tapegp/conformal/fit.hpp>
 #include <tapegp/conformal/study.hpp>
 #include <tapegp/io/encoder.hpp>
 

@@ -2,6 +2,7 @@
 #include <limits>
 #include <unordered_set>
 
+#include <tapegp/data/keys.hpp>
 #include <tapegp/engine/require.hpp>
 #include <tapegp/io/cells.hpp>
 #include <tapegp/io/values.hpp>
@@ -16,7 +17,8 @@ constexpr std::string_view letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOP
 
 /// Letter case is ignored, except in codes as short as grades and genotypes.
 std::string category_key(std::string_view cell) {
-  return cell.size() > 2 || lower_case(cell) == "no" ? lower_case(cell) : std::string(cell);
+  std::string seen = as_seen(cell);
+  return seen.size() > 2 || lower_case(seen) == "no" ? lower_case(seen) : seen;
 }
 
 }  // namespace
@@ -200,17 +202,27 @@ double ValueReader::category(std::string_view cell, std::size_t position, const 
   return found == codes.end() ? new_category : found->second;
 }
 
-Index ValueReader::read_group(const Records::Row& row, std::size_t position,
-                              std::vector<std::string>& names) {
-  while (group_codes_.size() < names.size() &&
-         group_codes_.emplace(category_key(names[group_codes_.size()]), group_codes_.size()).second) {
-  }
+std::optional<std::string> ValueReader::label_in(const Records::Row& row, std::size_t position) const {
   const std::string_view cell = file_.block().cell(row, position);
+  if (is_missing(cell)) return {};
   const auto fraction =
       cell.find(decimal_) == std::string_view::npos ? std::nullopt : number_in(cell, decimal_);
-  const std::string name = is_missing(cell) ? "(missing)"
-                           : fraction       ? fmt::format("{}", *fraction)
-                                            : std::string(cell);  // 1.0 is 1
+  return fraction ? fmt::format("{}", *fraction) : std::string(cell);  // 1.0 is 1
+}
+
+Index ValueReader::read_subject(const Records::Row& row, std::size_t position) const {
+  const std::optional<std::string> label = label_in(row, position);
+  if (!label) return -row.line;
+  Key key = 0;
+  for (const char letter : category_key(*label)) key = key_with(key, letter);
+  return static_cast<Index>(key);
+}
+
+Index ValueReader::read_group(const Records::Row& row, std::size_t position,
+                              std::vector<std::string>& names) {
+  for (; groups_coded_ < names.size(); ++groups_coded_)
+    group_codes_.emplace(category_key(names[groups_coded_]), groups_coded_);
+  const std::string name = label_in(row, position).value_or("(missing)");
   const auto [entry, added] = group_codes_.try_emplace(category_key(name), static_cast<double>(names.size()));
   if (added) names.push_back(name);
   if (names.size() > most_categories)

@@ -28,12 +28,15 @@ class ValueReader {
 
   /// A group's place in the list, which a new one joins. Those that are missing make a group.
   Index read_group(const Records::Row& row, std::size_t position, std::vector<std::string>& names);
+  /// A number that stands for the label, in any file. A row with none is a subject by itself.
+  [[nodiscard]] Index read_subject(const Records::Row& row, std::size_t position) const;
 
  private:
   using Codes = std::unordered_map<std::string, double>;
   [[nodiscard]] char find_decimal_mark(std::span<const std::size_t> columns, bool comma_before) const;
   [[nodiscard]] std::optional<std::string> find_date_format(std::size_t position,
                                                             std::span<const Records::Row> rows) const;
+  [[nodiscard]] std::optional<std::string> label_in(const Records::Row& row, std::size_t position) const;
   double read_word(const Records::Row& row, std::size_t position, const Column& column);
   double category(std::string_view cell, std::size_t position, const Column& column);
 
@@ -44,6 +47,7 @@ class ValueReader {
   char decimal_ = '.';
   std::vector<Codes> codes_;  ///< by position
   Codes group_codes_;
+  std::size_t groups_coded_ = 0;
 };
 
 }  // namespace tapegp

@@ -7,6 +7,7 @@
 #include <tapegp/engine/order.hpp>
 #include <tapegp/engine/require.hpp>
 #include <tapegp/models/conditioned.hpp>
+#include <tapegp/models/outliers.hpp>
 #include <tapegp/models/sample.hpp>
 
 namespace tapegp {
@@ -14,28 +15,6 @@ namespace {
 
 using Numbers = std::vector<double>;
 using Member = Model::State::Member;
-
-/// What four in five are no larger than.
-double usual_size(Numbers errors) {
-  const auto place = errors.begin() + std::ssize(errors) * 4 / 5;
-  std::ranges::nth_element(errors, place, {}, [](double error) { return std::abs(error); });
-  return std::abs(*place);
-}
-
-/// Rows whose errors dwarf the rest's and would set the noise by themselves, if there are few enough to
-/// spare.
-std::vector<Index> gross_outliers(const Numbers& errors) {
-  const double limit = 6 * usual_size(errors);
-  if (limit == 0) return {};
-  std::vector<Index> rows;
-  std::array<double, 2> squares{};
-  for (Index row = 0; const double error : errors) {
-    if (std::abs(error) > limit) rows.push_back(row);
-    squares.at(std::abs(error) > limit ? 1 : 0) += std::pow(error / limit, 2);
-    ++row;
-  }
-  return squares[1] > 2 * squares[0] && 8 * rows.size() <= errors.size() ? rows : std::vector<Index>();
-}
 
 /// A GP on rows in a random order, so that the last few are a fair sample.
 struct Gp {
@@ -106,37 +85,31 @@ bool finds_signal(const Gp& gp, const ModelOptions& options) {
   return gain > 0;
 }
 
-/// Fits again without the suspects, judges every row by that fit, and so on. Heavy tails that belong to the
-/// data look alike at first, so the result stands only if it predicts most rows far better.
-std::optional<Gp> without_outliers(const Gp& plain, const ModelOptions& options) {
-  const Observations all = plain.rows.all();
-  Numbers sorted(all.y.begin(), all.y.end());
-  sort_ascending(sorted);
-  const double median = sorted[sorted.size() / 2];
-  if (2 * std::ranges::count(sorted, median) > all.x.rows)
-    return {};  // then the other values are what matters
-  std::vector<Index> suspects = gross_outliers(residuals(all.y, Numbers(all.y.size(), median)));
-  if (plain.left_out.mean.empty() || (suspects.empty() && gross_outliers(plain.errors()).empty())) return {};
-  Numbers errors = plain.all_errors(options.threads);
-  if (suspects.empty()) suspects = gross_outliers(errors);
-  double to_beat = 0.7 * usual_size(errors);
-  std::optional<Gp> best;
-  for (int round = 0; round < 3 && !suspects.empty(); ++round) {
-    std::vector<Index> kept(all.x.rows);
-    std::iota(kept.begin(), kept.end(), 0);
-    std::erase_if(kept, [&](Index row) { return std::ranges::binary_search(suspects, row); });
-    Gp trial({all, kept}, options);
-    const Sample aside(all, suspects);
-    for (Index i = 0; const double error : trial.all_errors(options.threads)) errors[kept[i++]] = error;
+/// Replaces the GP by one without the gross outliers, if there are any, and returns those.
+std::vector<Outlier> set_outliers_aside(Gp& gp, const ModelOptions& options) {
+  const Observations all = gp.rows.all();
+  if (gp.left_out.mean.empty() || !may_have_outliers(all.y, gp.errors())) return {};
+  std::optional<Gp> latest;
+  std::vector<Index> latest_aside;
+  const auto refit = [&](std::span<const Index> aside) {
+    const std::vector<Index> kept = all_but(aside, all.x.rows);
+    latest_aside.assign(aside.begin(), aside.end());
+    const Gp& trial = latest.emplace(Sample(all, kept), options);
+    const Sample others(all, aside);
+    FitErrors errors{Numbers(all.x.rows), trial.member.gp->summary.noise_sd};
+    for (Index i = 0; const double error : trial.all_errors(options.threads))
+      errors.values[kept[i++]] = error;
     for (Index i = 0; const double error :
-                      residuals(aside.all().y, trial.member.predict(aside.all().x, options.threads).mean))
-      errors[suspects[i++]] = error;
-    if (usual_size(errors) >= to_beat) break;
-    to_beat = usual_size(errors);
-    best = std::move(trial);
-    if (std::exchange(suspects, gross_outliers(errors)) == gross_outliers(errors)) break;
-  }
-  return best;
+                      residuals(others.all().y, trial.member.predict(others.all().x, options.threads).mean))
+      errors.values[aside[i++]] = error;
+    return errors;
+  };
+  const std::vector<Index> aside = gross_outliers(all.y, gp.all_errors(options.threads), refit);
+  std::vector<Outlier> named = named_outliers(all.y, all.row_numbers, aside);
+  if (!aside.empty())
+    gp =
+        latest && aside == latest_aside ? std::move(*latest) : Gp({all, all_but(aside, all.x.rows)}, options);
+  return named;
 }
 
 /// How far to move from the GP's mean to a network's, by mean absolute error on held-out rows.
@@ -282,17 +255,21 @@ Model train_automatically(const Observations& rows, const ModelOptions& given) {
     return !cancelled;
   };
   Gp gp({rows, Random(options.seed, Random::Purpose::initialisation).permutation(rows.x.rows)}, options);
-  if (auto robust = cancelled ? std::nullopt : without_outliers(gp, options)) gp = std::move(*robust);
+  const std::vector<Outlier> outliers =
+      cancelled || given.keep_outliers ? std::vector<Outlier>() : set_outliers_aside(gp, options);
+  options.keep_outliers = true;  // what is left has been judged
   const Index held = std::min<Index>(gp.rows.size() / 8, 2000);
   const std::optional<Blend> blend = held >= 200 && !cancelled ? best_blend(gp, held, options) : std::nullopt;
-  if (!blend && !cancelled && !given.kernel && given.parameters.empty() && !finds_signal(gp, options))
-    return train_constant(gp.rows.all(), options);
-
-  const std::optional<Model> tree = cancelled ? std::nullopt : better_tree(gp, blend, held, options);
-  Model::State state = tree ? tree->state() : blended(gp, blend, held, cancelled, options);
+  const bool is_noise =
+      !blend && !cancelled && !given.kernel && given.parameters.empty() && !finds_signal(gp, options);
+  const std::optional<Model> other = is_noise    ? train_constant(gp.rows.all(), options)
+                                     : cancelled ? std::nullopt
+                                                 : better_tree(gp, blend, held, options);
+  Model::State state = other ? other->state() : blended(gp, blend, held, cancelled, options);
   state.summary.rows = gp.rows.size();
-  if (gp.rows.size() < rows.x.rows)
-    state.summary.choice += fmt::format(", leaving out gross outliers ({})", rows.x.rows - gp.rows.size());
+  state.summary.outliers = outliers;
+  state.summary.free_of_noise =
+      is_free_of_noise(gp.judged().y, {gp.errors(), gp.member.gp->summary.noise_sd});
   if (cancelled) state.summary.training.stop_reason = StopReason::cancelled;
   return Model(state);
 }

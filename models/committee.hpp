@@ -1,7 +1,7 @@
 #pragma once
 
+#include <tapegp/data/scaler.hpp>
 #include <tapegp/models/mlp.hpp>
-#include <tapegp/models/scaler.hpp>
 
 namespace tapegp {
 

@@ -53,6 +53,7 @@ Conditioned::Conditioned(std::shared_ptr<const Regressor> trained, ModelSummary 
 void Conditioned::summarise() {
   summary.model = regressor->options().model;
   summary.columns = std::ssize(regressor->input_scalers());
+  summary.inducing = regressor->options().inducing;
   summary.unused_columns.clear();
   for (Index j = 0; j < summary.columns; ++j) {
     if (regressor->input_scalers()[j].scale == 0) summary.unused_columns.push_back(j);

@@ -124,7 +124,7 @@ struct Model::State {
 
 /// One GP, of any model but the default. For tree-gp, its leaves alone.
 Model::State::Member train_member(const Observations& own, const ModelOptions& options);
-Model train_tree(Observations rows, const ModelOptions& given);
+Model train_tree(const Observations& rows, const ModelOptions& given);
 
 // The default model.
 

@@ -6,9 +6,13 @@
 namespace tapegp {
 namespace {
 
-Var checked(Var result, const char* method, Index rows, Index cols) {
-  require(result.rows() == rows && result.cols() == cols,
-          "the kernel's {}() gave {}, where {} x {} was needed", method, result.shape(), rows, cols);
+/// The result for points `a` and `b`: one matrix for each of theirs, or one for all.
+Var checked(Var result, const char* method, Var a, Var b, Index cols) {
+  const Shape needed{a.rows(), cols, std::max(a.shape().batch, b.shape().batch)};
+  const Shape found = result.shape();
+  require(found.rows == needed.rows && found.cols == needed.cols &&
+              (found.batch == needed.batch || found.batch == 1),
+          "the kernel's {}() gave {}, where {} was needed", method, found, needed);
   return result;
 }
 
@@ -35,11 +39,9 @@ Prior::Prior(Parameters& parameters, const KernelRecipe& kernel, Mean mean, cons
                                       inputs.variance_unit});
 }
 
-Var Prior::covariance(Var a, Var b) const {
-  return checked(kernel_->matrix(a, b), "matrix", a.rows(), b.rows());
-}
-Var Prior::gram(Var a) const { return checked(kernel_->gram(a), "gram", a.rows(), a.rows()); }
-Var Prior::variance(Var a) const { return checked(kernel_->diagonal(a), "diagonal", a.rows(), 1); }
+Var Prior::covariance(Var a, Var b) const { return checked(kernel_->matrix(a, b), "matrix", a, b, b.rows()); }
+Var Prior::gram(Var a) const { return checked(kernel_->gram(a), "gram", a, a, a.rows()); }
+Var Prior::variance(Var a) const { return checked(kernel_->diagonal(a), "diagonal", a, a, 1); }
 
 Var Prior::mean(Var z) const {
   Tape& tape = z.tape();

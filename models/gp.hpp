@@ -3,10 +3,10 @@
 
 #include <memory>
 
+#include <tapegp/data/scaler.hpp>
 #include <tapegp/models/cumulative_link.hpp>
 #include <tapegp/models/kernel.hpp>
 #include <tapegp/models/mlp.hpp>
-#include <tapegp/models/scaler.hpp>
 #include <tapegp/models/training.hpp>
 
 namespace tapegp {

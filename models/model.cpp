@@ -106,7 +106,11 @@ const ModelSummary& Model::summary() const { return state_->summary; }
 const Parameters& Model::parameters() const { return state_->members[0].gp->regressor->parameters(); }
 
 ModelRecord Model::record() const {
-  ModelRecord record{.rows = summary().rows, .extents = summary().extents, .choice = summary().choice};
+  ModelRecord record{.rows = summary().rows,
+                     .extents = summary().extents,
+                     .choice = summary().choice,
+                     .outliers = summary().outliers,
+                     .free_of_noise = summary().free_of_noise};
   for (const Member& member : state_->members) {
     const Conditioned& gp = *member.gp;
     MemberRecord& kept = record.members.emplace_back(MemberRecord{.regressor = gp.regressor->record(),
@@ -130,6 +134,8 @@ Model::Model(const ModelRecord& record, const LoadOptions& options) {
   shared.rows = record.rows;
   shared.extents = record.extents;
   shared.choice = record.choice;
+  shared.outliers = record.outliers;
+  shared.free_of_noise = record.free_of_noise;
   State state;
   for (const MemberRecord& member : record.members) {
     state.members.push_back(restored(member, shared, options));

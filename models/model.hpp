@@ -47,6 +47,12 @@ struct SampleOptions {
   int threads = 0;
 };
 
+/// A training row that was set aside.
+struct Outlier {
+  Index row = 0;  ///< its number, as in Dataset
+  double target = 0;
+};
+
 struct ModelSummary {
   ModelKind model = ModelKind::ne_gp;
   Device device = Device::cpu;
@@ -59,8 +65,11 @@ struct ModelSummary {
   double noise_sd = 0;   ///< in the target's units, at the inputs' centre
   Index neighbours = 0;  ///< of a local GP
   Index leaves = 0;      ///< of a tree
-  std::string choice;    ///< what the default model chose, in words. Of a blend, the fields above tell of the
-                         ///< first member
+  Index inducing = 0;    ///< points of an SVGP: no more than there are distinct rows
+  std::vector<Outlier> outliers;
+  bool free_of_noise = false;  ///< whether the default model found its rows so; then no extreme is an outlier
+  std::string choice;  ///< what the default model chose, in words. Of a blend, the fields above tell of the
+                       ///< first member
 };
 
 struct ModelRecord;

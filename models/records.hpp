@@ -43,6 +43,8 @@ struct ModelRecord {
   Index rows = 0;
   std::vector<Extent> extents;
   std::string choice;
+  std::vector<Outlier> outliers;
+  bool free_of_noise = false;
 };
 
 }  // namespace tapegp

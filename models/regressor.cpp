@@ -19,8 +19,7 @@ Scaler without_rescaling(double centre, const Scaler& found) {
 /// The features of some random rows, column by column: the same ones, however the ranks share the rows.
 std::vector<double> sample_features(const Regressor& regressor, const Tensor& x, Index count,
                                     const Ranks& ranks, Random& random) {
-  const std::vector<double> shares = ranks.gather(std::vector{static_cast<double>(x.rows())});
-  const auto first = static_cast<Index>(std::reduce(shares.begin(), shares.begin() + ranks.rank()));
+  const Index first = ranks.total_before(x.rows());
   std::vector<Index> rows = random.permutation(ranks.total(x.rows()));
   rows.resize(count);
   std::vector<double> is_own;

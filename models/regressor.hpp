@@ -4,6 +4,7 @@
 #include <memory>
 #include <string_view>
 
+#include <tapegp/data/dataset.hpp>
 #include <tapegp/models/gp.hpp>
 #include <tapegp/models/kernels.hpp>
 #include <tapegp/models/mlp.hpp>
@@ -62,8 +63,9 @@ struct ModelOptions {
   DType dtype = DType::f64;
   int threads = 0;  ///< 0: OMP_NUM_THREADS, or else every core
   std::uint64_t seed = 42;
-  bool ordinal = false;  ///< whether the targets are ordered classes; for the SVGPs and `automatic`
-  Ranks ranks;           ///< each gives its own rows and the same options, and gets the same model
+  bool ordinal = false;        ///< whether the targets are ordered classes; for the SVGPs and `automatic`
+  Ranks ranks;                 ///< each gives its own rows and the same options, and gets the same model
+  bool keep_outliers = false;  ///< whether `automatic` and tree_gp train on gross outliers too
 };
 
 /// Rows with targets, and if it is known, each one's own noise variance, which adds to the learnt one.
@@ -72,7 +74,12 @@ struct Observations {
   std::span<const double> y;
   std::span<const double> noise_variances;
   std::span<const std::string> names;  ///< of the columns, for kernels that choose them by name; optional
+  std::span<const Index> row_numbers;  ///< as in Dataset; optional
 };
+
+inline Observations observations_of(const Dataset& rows) {
+  return {rows.x(), rows.y, {}, rows.names, rows.row_numbers};
+}
 
 /// Rows in a model's standardised units, column by column.
 struct StandardRows {

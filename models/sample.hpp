@@ -15,23 +15,29 @@ class Sample {
     for (const Index row : chosen) {
       for (Index j = 0; j < from.x.cols; ++j) rows_.inputs.push_back(from.x(row, j));
       rows_.y.push_back(from.y[row]);
+      rows_.row_numbers.push_back(from.row_numbers.empty() ? row + 1 : from.row_numbers[row]);
       if (!from.noise_variances.empty()) noise_.push_back(from.noise_variances[row]);
     }
   }
   /// Those of every rank.
   Sample(const Observations& own, const Ranks& ranks)
       : rows_{ranks.gather(own.x), ranks.gather(own.y), own.x.cols, {own.names.begin(), own.names.end()}},
-        noise_(ranks.gather(own.noise_variances)) {}
+        noise_(ranks.gather(own.noise_variances)) {
+    rows_.row_numbers = ranks.gather(own.row_numbers);
+  }
 
   [[nodiscard]] Index size() const { return rows_.rows(); }
-  [[nodiscard]] Observations all() const { return {rows_.x(), rows_.y, noise_, rows_.names}; }
+  [[nodiscard]] Observations all() const { return range(0, size()); }
   [[nodiscard]] Observations first(Index count) const { return range(0, count); }
   [[nodiscard]] Observations last(Index count) const { return range(size() - count, count); }
 
  private:
   [[nodiscard]] Observations range(Index first, Index count) const {
-    return {rows_.x().row_range(first, count), std::span(rows_.y).subspan(first, count),
-            noise_.empty() ? std::span(noise_) : std::span(noise_).subspan(first, count), rows_.names};
+    const auto part = [&](const auto& all) {
+      return all.empty() ? std::span(all) : std::span(all).subspan(first, count);
+    };
+    return {rows_.x().row_range(first, count), part(rows_.y), part(noise_), rows_.names,
+            part(rows_.row_numbers)};
   }
 
   Dataset rows_;

@@ -176,6 +176,8 @@ Model train(const Observations& rows, const ModelOptions& options) {
   require_labelled_rows(rows.x, rows.y, "training");
   require(rows.noise_variances.empty() || rows.noise_variances.size() == rows.y.size(),
           "there are {} targets, but {} noise variances", rows.y.size(), rows.noise_variances.size());
+  require(rows.row_numbers.empty() || rows.row_numbers.size() == rows.y.size(),
+          "there are {} targets, but {} row numbers", rows.y.size(), rows.row_numbers.size());
   const Ranks& ranks = options.ranks;
   require(!ranks.any(ranks.total(rows.x.cols) != rows.x.cols * ranks.size()),
           "the ranks' rows do not have the same columns");

@@ -1,10 +1,12 @@
 // Models for millions of rows: a network carries the long-range trend, and a tree of exact GPs what is left.
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include <tapegp/engine/order.hpp>
 #include <tapegp/engine/require.hpp>
 #include <tapegp/models/conditioned.hpp>
+#include <tapegp/models/outliers.hpp>
 #include <tapegp/models/sample.hpp>
 
 namespace tapegp {
@@ -26,27 +28,31 @@ ModelOptions trend_options(const Observations& rows, const ModelOptions& given) 
   return options;
 }
 
-/// The targets with gross outliers replaced by what is usual there, or nothing if there are none. A leaf
-/// would carry one over to the queries near it. An extreme that a quick trend foresees is no outlier.
-std::vector<double> without_gross_outliers(const Observations& rows, const ModelOptions& given) {
-  std::vector<double> all = given.ranks.gather(rows.y);
-  const Extent usual{nth_smallest(all, std::ssize(all) / 50),
-                     nth_smallest(all, std::ssize(all) - 1 - std::ssize(all) / 50)};
-  const double reach = 3 * (usual.highest - usual.lowest);
-  const auto clipped = [&](double y) { return std::clamp(y, usual.lowest - reach, usual.highest + reach); };
-  if (reach == 0 || std::ranges::all_of(all, [&](double y) { return clipped(y) == y; })) return {};
-  std::vector<double> y = copied(rows.y);
-  std::ranges::transform(y, y.begin(), clipped);
-  ModelOptions quick = trend_options(rows, given);
-  quick.training.epochs = 25;
-  quick.training.steps_per_epoch = std::max<Index>(20, quick.training.steps_per_epoch.value_or(0));
-  const std::vector<double> foreseen = train({rows.x, y}, quick).predict(rows.x, given.threads).mean;
-  for (std::size_t i = 0; i < y.size(); ++i) {
-    const bool unforeseen = rows.y[i] > y[i] ? foreseen[i] < usual.highest + reach / 6
-                                             : rows.y[i] < y[i] && foreseen[i] > usual.lowest - reach / 6;
-    y[i] = unforeseen ? foreseen[i] : rows.y[i];
-  }
-  return y;
+/// A network, and what it leaves of each of this rank's targets.
+struct Trend {
+  Trend(const Observations& fitted, const Observations& all, const ModelOptions& given)
+      : member(train(fitted, trend_options(fitted, given)).state().members[0]),
+        left(residuals(all.y, member.predict(all.x, given.threads).mean)) {}
+
+  Member member;
+  std::vector<double> left;
+};
+
+/// This rank's rows that are not `aside`, which are places among the rows of every rank.
+std::vector<Index> own_rows_but(std::span<const Index> aside, Index own, const Ranks& ranks) {
+  const Index first = ranks.total_before(own);
+  return places_where(own, [&](Index row) { return !std::ranges::binary_search(aside, first + row); });
+}
+
+/// As places among the rows of every rank. A leaf would carry one over to the queries near it.
+std::vector<Index> outliers_beside(const Member& trend, std::span<const double> left,
+                                   const Observations& rows, const ModelOptions& given) {
+  const Ranks& ranks = given.ranks;
+  if (given.keep_outliers || trend.gp->summary.training.stop_reason == StopReason::cancelled) return {};
+  return gross_outliers(ranks.gather(rows.y), ranks.gather(left), [&](std::span<const Index> aside) {
+    const Trend clean(Sample(rows, own_rows_but(aside, rows.x.rows, ranks)).all(), rows, given);
+    return FitErrors{ranks.gather(clean.left), clean.member.gp->summary.noise_sd};
+  });
 }
 
 /// What a trend leaves is of short range. From the usual long lengths, training could take it all for noise.
@@ -95,12 +101,19 @@ ModelOptions network_options(const ModelOptions& given, Index width) {
   return options;
 }
 
-Model train_tree(Observations rows, const ModelOptions& given) {
-  const std::vector<double> tamed = without_gross_outliers(rows, given);
-  if (!tamed.empty()) rows.y = tamed;
-  Member trend = train(rows, trend_options(rows, given)).state().members[0];
+Model train_tree(const Observations& rows, const ModelOptions& given) {
+  auto [trend, left] = Trend(rows, rows, given);
+  if (const std::vector<Index> aside = outliers_beside(trend, left, rows, given); !aside.empty()) {
+    ModelOptions rest = given;
+    rest.keep_outliers = true;
+    Model::State state =
+        train_tree(Sample(rows, own_rows_but(aside, rows.x.rows, given.ranks)).all(), rest).state();
+    state.summary.outliers =
+        named_outliers(given.ranks.gather(rows.y), given.ranks.gather(rows.row_numbers), aside);
+    return Model(state);
+  }
   trend.sd_weight = 0;
-  const std::vector<double> left = residuals(rows.y, trend.predict(rows.x, given.threads).mean);
+
   ModelOptions options = given;
   options.training.epochs = trend.gp->summary.training.stop_reason == StopReason::cancelled
                                 ? 0
@@ -140,13 +153,13 @@ Model train_automatically_at_scale(const Observations& rows, const ModelOptions&
   const bool leaves_help = error_with(1, errors, leaves.mean) < 0.99 * error_with(0, errors, leaves.mean);
   if (!leaves_help) {
     state.members = {{state.members[1].gp}};
-    state.summary = state.members[0].gp->summary;
+    state.summary.outliers = std::exchange(state.summary, state.members[0].gp->summary).outliers;
   }
   const Prediction& p = leaves_help ? leaves : trend;
   auto scale = std::make_shared<LocalScale>(check.all().x, leaves_help ? errors : check.all().y, p.mean, p.sd,
                                             CommitteeOptions{given.device, given.threads, given.seed});
   if (scale->varies()) state.members[0].scale = std::move(scale);
-  state.summary.rows = ranks.total(rows.x.rows);
+  state.summary.rows = ranks.total(rows.x.rows) - std::ssize(state.summary.outliers);
   state.summary.choice =
       fmt::format("{}{}",
                   leaves_help ? "a tree of GPs under a network"

@@ -1,9 +1,16 @@
 // Inside someone else's program.
 #include <Eigen/Core>
+#include <sched.h>
 
+#include <atomic>
 #include <filesystem>
+#include <fstream>
 #include <latch>
+#include <mutex>
+#include <set>
 #include <thread>
+
+#include <tapegp/cpu/system.hpp>
 
 #include "support.hpp"
 
@@ -51,6 +58,63 @@ TEST_SUITE("models") {
     CHECK(thread_count() < before + callers + std::thread::hardware_concurrency());
     counted.count_down();
     for (const auto& answer : answers) CHECK(answer == expected);
+  }
+}
+
+// Each of these runs in a process of its own.
+TEST_SUITE("threads") {
+  TEST_CASE("256 threads share a model") {
+    constexpr int callers = 256;
+    const Dataset data = smooth_data(600);
+    const CalibratedModel model = fit(data.x(), data.y, {.model = ModelKind::gp, .training = {.epochs = 0}});
+    const Numbers expected = model.predict(data.x(), {.threads = 1}).upper;
+    std::atomic<int> right = 0;
+    std::latch ready(callers);
+    std::vector<std::jthread> threads;
+    for (int i = 0; i < callers; ++i) {
+      threads.emplace_back([&] {
+        ready.arrive_and_wait();
+        for (int round = 0; round < 3; ++round)
+          right += model.predict(data.x(), {.threads = 1}).upper == expected ? 1 : 0;
+      });
+    }
+    threads.clear();
+    CHECK(right == 3 * callers);
+  }
+
+  TEST_CASE("work reaches a second core, though OpenMP has pinned the first thread") {
+    const int cores = std::min(2, open_backend().threads());
+    std::mutex mutex;
+    std::set<int> used;
+    const auto all_used = [&] {
+      const std::scoped_lock lock(mutex);
+      used.insert(sched_getcpu());
+      return std::ssize(used) >= cores;
+    };
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(20);
+    open_backend().for_each_chunk(4096, Index{1} << 20, 0, [&](Backend&, Index, Index) {
+      while (!all_used() && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
+    });
+    CHECK(std::ssize(used) >= cores);
+  }
+
+  TEST_CASE("a container's quota limits the cores") {
+    const TemporaryFile name;
+    const std::filesystem::path root = name.path + ".root";
+    const auto write = [&](const char* path, const char* text) {
+      std::filesystem::create_directories((root / path).parent_path());
+      std::ofstream(root / path) << text;
+    };
+    write("proc/self/cgroup", "0::/pod/box\n");
+    write("sys/fs/cgroup/pod/box/cpu.max", "max 100000\n");
+    CHECK(cpu::cores_in_quota(root) > 1'000'000);
+    write("sys/fs/cgroup/pod/cpu.max", "250000 100000\n");
+    CHECK(cpu::cores_in_quota(root) == 3);
+    write("proc/self/cgroup", "5:cpuset:/other\n4:cpu,cpuacct:/docker/1\n");
+    write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "50000\n");
+    write("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
+    CHECK(cpu::cores_in_quota(root) == 1);
+    std::filesystem::remove_all(root);
   }
 }
 

@@ -6,19 +6,6 @@
 namespace tapegp::testing {
 namespace {
 
-/// A mean over trials, with its standard error.
-struct Tally {
-  void add(double value) { values.push_back(value); }
-  [[nodiscard]] double mean() const { return Scaler::of(row_major(values, 1)).centre; }
-  [[nodiscard]] double margin() const {
-    return 3.5 * Scaler::of(row_major(values, 1)).scale / std::sqrt(values.size());
-  }
-
-  Numbers values;
-};
-
-#define CHECK_MEAN(tally, expected) CHECK_NEAR((tally).mean(), expected, (tally).margin())
-
 template <class Draw>
 Numbers drawn(Index count, const Draw& draw) {
   Numbers values;
@@ -36,6 +23,46 @@ Dataset fanning(Index rows, double centre, Random& random) {
 }
 
 TEST_SUITE("guarantees") {
+  TEST_CASE("the chance of a target above a value that many share is right") {
+    Random random(1);
+    const auto chance = [](Index i) { return 0.05 + 0.5 * static_cast<double>(i % 10) / 10; };
+    const Numbers mean = drawn(5000, [&](Index i) { return 2 * chance(i); });
+    const Numbers amounts = drawn(
+        5000, [&](Index i) { return random.uniform() < chance(i) ? -2 * std::log(random.uniform()) : 0; });
+    const Intervals above =
+        SplitConformal(amounts, {mean}, Score::absolute).intervals({mean}, {.thresholds = {0, 2}});
+    for (Index i = 0; i < 10; ++i) {
+      CHECK_NEAR(above.exceedances[0][i], chance(i), 0.06);
+      CHECK_NEAR(above.exceedances[1][i], chance(i) * std::exp(-1), 0.05);
+    }
+    // No one count is common, but each is on its own rows.
+    const Numbers level = drawn(5000, [&](Index) { return 100 * random.uniform(); });
+    const Numbers counts = drawn(5000, [&](Index i) { return std::round(level[i] + random.normal() / 2); });
+    const Intervals near =
+        SplitConformal(counts, {level}, Score::absolute).intervals({Numbers{40}}, {.thresholds = {40, 40.9}});
+    CHECK_NEAR(near.exceedances[0][0], 0.159, 0.05);
+    CHECK(near.exceedances[1] == near.exceedances[0]);
+  }
+
+  TEST_CASE("a lone row far beyond the rest is flagged, but a heavy tail seldom is") {
+    Random random(1);
+    Tally light, heavy;
+    for (int trial = 0; trial < 200; ++trial) {
+      const auto normal = [&](Index) { return std::abs(random.normal()); };
+      Numbers scores = drawn(300, normal);
+      scores[7] = 30;
+      const Anomalies found = find_anomalies(drawn(100, normal), scores);
+      CHECK(found.flagged[7] == 1);
+      light.add(static_cast<double>(std::ranges::count(found.far_beyond, 1) - found.far_beyond[7]));
+      const auto cauchy = [&](Index) { return std::abs(random.normal() / random.normal()); };
+      heavy.add(std::ranges::count(find_anomalies(drawn(100, cauchy), drawn(300, cauchy)).far_beyond, 1) > 0
+                    ? 1
+                    : 0);
+    }
+    CHECK(light.mean() == 0);
+    CHECK(heavy.mean() < 0.25);
+  }
+
   TEST_CASE("each group and each bin is covered") {
     Random random(1);
     const Numbers mean = drawn(117, [](Index i) { return i % 3 == 0 ? 1.0 : 0.0; });

@@ -167,7 +167,7 @@ TEST_SUITE("default model") {
     for (int trial = 0; trial < trials; ++trial) {
       const CalibrationOptions calibration{.method = trial % 4 == 0 ? std::optional(Conformal::split)
                                                                     : std::nullopt};
-      const CalibratedModel model = fit(Split{draw(10 + random.below(40)), draw(14)},
+      const CalibratedModel model = fit(Split{draw(10 + random.below(40)), draw(14), {}, true},
                                         {.training = {.epochs = 15}, .threads = 1}, calibration);
       coverages.push_back(tested(model, draw(30)).coverage);
     }
@@ -177,10 +177,10 @@ TEST_SUITE("default model") {
   }
 
   TEST_CASE("it trains on surplus calibration rows, and learns nothing from the targets of the rest") {
-    Split split{uneven_data(60), uneven_data(2040, 2)};
+    Split split{uneven_data(60), uneven_data(2040, 2), {}, true};
     const CalibratedModel first = fit(split);
     CHECK(first.model().summary().rows == 100);
-    const Numbers& kept = std::get<FullConformal>(first.calibration()).rows().y;
+    const Numbers& kept = first.calibration().full.value().rows().y;  // NOLINT(*-unchecked-optional-access)
     CHECK(kept.size() == 2000);
     for (double& y : split.calibration.y) y += std::ranges::count(kept, y) > 0 ? 5 : 0;
     const Prediction after = fit(split).model().predict(split.train.x());
@@ -202,7 +202,7 @@ TEST_SUITE("default model") {
       const Metrics metrics = measure(test.y, p.mean, p.sd, p, 0.1);
       CHECK(metrics.r2.value_or(0) > 0.6);
       CHECK(std::isfinite(metrics.conformal.width));
-      CHECK(model.model().summary().choice.find("outliers") == std::string::npos);
+      CHECK(model.model().summary().outliers.empty());
     }
   }
 
@@ -223,13 +223,48 @@ TEST_SUITE("default model") {
   }
 
   TEST_CASE("gross outliers do not widen its intervals, wherever they fall") {
-    const Split clean{smooth_data(150), smooth_data(60, 2, 0.1, 2), smooth_data(100, 2, 0.1, 3)};
+    const Split clean{smooth_data(150), smooth_data(60, 2, 0.1, 2), smooth_data(100, 2, 0.1, 3), true};
     const double usual = tested(fit(clean), clean.test).width;
     for (const auto part : {&Split::train, &Split::calibration}) {
       Split spoilt = clean;
       (spoilt.*part).y[7] = 1e4;
       (spoilt.*part).inputs[30] = -1e6;
       CHECK(tested(fit(spoilt), clean.test).width < 1.3 * usual);
+    }
+  }
+
+  TEST_CASE("it names typing errors and sets them aside, with or without noise, unless told not to") {
+    for (const double noise : {0.1, 0.0}) {
+      Dataset data = smooth_data(150, 2, noise);
+      Dataset test = smooth_data(100, 2, 0, 2);
+      for (Dataset* part : {&data, &test}) std::ranges::for_each(part->y, [](double& y) { y += 5; });
+      for (const Index row : {3, 40, 77}) data.y[row] *= 1000;
+      const Model model = train(data.x(), data.y);
+      std::vector<Index> named;
+      for (const Outlier& outlier : model.summary().outliers) named.push_back(outlier.row);
+      CHECK(named == std::vector<Index>{4, 41, 78});
+      CHECK(error(model.predict(test.x()).mean, test.y) < 0.06);
+      CHECK(train(data.x(), data.y, {.keep_outliers = true}).summary().outliers.empty());
+    }
+  }
+
+  TEST_CASE("it sets aside no simulator's peak, heavy tail or rare kind of row") {
+    Random random(1);
+    using Target = std::function<double(double, double)>;
+    const Target peak = [](double u, double v) {
+      return std::exp(-(std::pow(u - 0.5, 2) + std::pow(v - 0.5, 2)) / 0.01) + u / 10;
+    };
+    const Target bill = [&](double u, double) { return std::exp(u + 2 * random.normal()); };
+    const Target rare = [&](double u, double v) { return (u > 0.94 ? 200 : 10 * v) + random.normal(); };
+    for (const auto& [target, rows] : {std::pair(peak, 30), {bill, 120}, {rare, 120}}) {
+      for (int trial = 0; trial < 8; ++trial) {
+        Dataset data{.columns = 2};
+        for (int i = 0; i < rows; ++i) {
+          const double u = data.inputs.emplace_back((i + 0.5) / rows);
+          data.y.push_back(target(u, data.inputs.emplace_back(random.uniform())));
+        }
+        CHECK(train(data.x(), data.y).summary().outliers.empty());
+      }
     }
   }
 

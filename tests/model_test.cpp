@@ -143,6 +143,15 @@ TEST_SUITE("models") {
       options.kernel = [](Parameters&, const KernelInputs&) { return std::make_unique<Sideways>(); };
       CHECK_FAILS(InputError, "the kernel's diagonal() gave 1 x ", fit(data.x(), data.y, options));
     });
+    struct Batched : Sideways {
+      [[nodiscard]] Var matrix(Var a, Var b) const override {
+        return Sideways::matrix(a, b) * a.tape().constant(1, {1, 1, 3});
+      }
+    };
+    for_each_model([&](ModelOptions options) {
+      options.kernel = [](Parameters&, const KernelInputs&) { return std::make_unique<Batched>(); };
+      CHECK_FAILS(InputError, "in a batch of 3, where", fit(data.x(), data.y, options));
+    });
   }
 
   TEST_CASE("the host program's OpenMP and floating-point settings stay as they were") {

@@ -264,16 +264,48 @@ TEST_SUITE("default model") {
     Dataset data = rippled(1500, 1);
     const Dataset test = rippled(300, 2);
     for (const Index row : {5, 50, 500, 1000}) data.y[row] = 1e4;
-    const Prediction p = train(data.x(), data.y, small_tree()).predict(test.x());
+    const Model tree = train(data.x(), data.y, small_tree());
+    const Prediction p = tree.predict(test.x());
     CHECK(measure(test.y, p.mean, p.sd, gaussian_intervals(p.mean, p.sd, 0.1), 0.1).rmse < 0.2);
+    REQUIRE(tree.summary().outliers.size() == 4);
+    CHECK(tree.summary().outliers[2].row == 501);
 
     for (Index i = 0; i < 1500; ++i) data.y[i] = std::exp(2 * (data.inputs[2 * i] = normals(1, i)[0]));
     ModelOptions longer = small_tree();
     longer.training.steps_per_epoch = 6;
     Numbers sorted = data.y;
     std::ranges::sort(sorted);
-    REQUIRE(sorted.back() > 6 * sorted[1469]);  // outliers begin at about 4 times that
+    REQUIRE(sorted.back() > 6 * sorted[1469]);
     CHECK(std::ranges::max(train(data.x(), data.y, longer).predict(data.x()).mean) > 0.8 * sorted.back());
+  }
+
+  TEST_CASE("ranks see each other's copies and subjects") {
+    Random random(1);
+    const Dataset people = smooth_data(60, 1, 3);
+    Dataset rows{.columns = 2};
+    for (Index i = 0; i < 300; ++i) {
+      rows.inputs.insert(rows.inputs.end(), {people.inputs[i % 60], random.uniform()});
+      rows.y.push_back(people.y[i % 60] + random.normal() / 4);
+    }
+    rows.append(rows.take(index_range(0, 100)));
+    for (const bool named : {false, true}) {
+      for (Index i = 0; i < 400 && named; ++i) rows.subjects.push_back(i % 60);
+      const Numbers found = on_two_ranks([&](const Ranks& ranks) {
+        const ModelOptions options{.model = ModelKind::svgp,
+                                   .inducing = 10,
+                                   .training = {.epochs = 5},
+                                   .threads = 1,
+                                   .ranks = ranks};
+        const CalibratedModel model = fit(uneven_share(rows, ranks), options);
+        const Promise promise = model.promise();
+        return Numbers{static_cast<double>(promise.found_subjects.size()), static_cast<double>(promise.units),
+                       model.predict(rows.x(), {.threads = 1}).upper[150],
+                       static_cast<double>(model.model().summary().rows)};
+      });
+      CHECK(found[0] == (named ? 0 : 1));
+      CHECK(found[1] == (named ? 15 : 101));
+      CHECK(found[3] < 260);  // of about 300 that train, a fifth are copies
+    }
   }
 
   TEST_CASE("on many rows it takes a tree, and calibrates by regions") {

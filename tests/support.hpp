@@ -32,6 +32,17 @@ inline constexpr std::array all_models{ModelKind::ne_gp, ModelKind::ne_svgp, Mod
 inline constexpr std::array every_kind{ModelKind::ne_gp, ModelKind::ne_svgp,  ModelKind::gp,
                                        ModelKind::svgp,  ModelKind::local_gp, ModelKind::automatic};
 
+/// A mean over trials, with its standard error.
+struct Tally {
+  void add(double value) { values.push_back(value); }
+  [[nodiscard]] double mean() const { return Scaler::of(row_major(values, 1)).centre; }
+  [[nodiscard]] double margin() const {
+    return 3.5 * Scaler::of(row_major(values, 1)).scale / std::sqrt(values.size());
+  }
+
+  Numbers values;
+};
+
 /// A file that ends with this object.
 class TemporaryFile {
  public:
@@ -66,3 +77,4 @@ std::string message_of(const Work& work) {
   } while (false)
 
 #define CHECK_NEAR(actual, expected, tolerance) CHECK(std::abs((actual) - (expected)) <= (tolerance))
+#define CHECK_MEAN(tally, expected) CHECK_NEAR((tally).mean(), expected, (tally).margin())

@@ -128,13 +128,14 @@ TEST_SUITE("tables") {
     }
   }
 
-  TEST_CASE("a repeated, isolated extreme stops the reader, but 0 and a cap do not") {
+  TEST_CASE("a code for missing values stops the reader, but a real extreme does not") {
     const auto with = [](const std::string& extreme) {
       return one_column(60, [&](int i) { return i % 10 == 0 ? extreme : std::to_string(1000 + i); });
     };
-    for (const char* code : {"-200", "-1", "9999"})
+    for (const char* code : {"-200", "-1", "9999", "-999.9", "65535"})
       CHECK_FAILS(InputError, std::string("--missing=") + code, read_text(with(code)));
-    for (const char* real : {"0", "1060"}) CHECK(read_text(with(real)).rows.inputs[0] == std::stod(real));
+    for (const char* real : {"0", "1060", "5123.292", "15", "1", "-273.15"})
+      CHECK(read_text(with(real)).rows.inputs[0] == std::stod(real));
     CHECK(std::isnan(read_text(with("-200.0"), {.file = {.missing = {"-200"}}}).rows.inputs[0]));
     CHECK(read_text(with("-200"), {.not_missing = {-200}}).rows.inputs[0] == -200);
   }
@@ -149,10 +150,49 @@ TEST_SUITE("tables") {
       text += std::to_string(i * i % 23 + 2 * (i * i % 17)) + '\n';
     }
     const Table table = read_text(text);
-    CHECK(notes(table, "id counts the rows"));
+    CHECK(notes(table, "id only numbers the rows"));
+    CHECK(table.columns.input_names() == Words{"day", "p", "q", "r"});
+    CHECK(notes(read_text(text, {.input = {"id"}}), "id counts the rows"));
     CHECK(notes(table, "exactly from p, q."));
     CHECK(notes(table, "time order, by day"));
     CHECK(read_text(text, {.ignore = {"id", "day", "q"}}).notes.empty());
+  }
+
+  TEST_CASE("a count of time, the only input and the levels of a design are not taken for row numbers") {
+    const auto inputs = [](const char* header, int second) {
+      std::string text = header;
+      for (int i = 1; i <= 30; ++i)
+        text += std::to_string(i) + ',' + std::to_string(i * second % 31) + ',' + std::to_string(i * i % 7) +
+                '\n';
+      return read_text(text).columns.input_names();
+    };
+    CHECK(inputs("n,b,y\n", 0) == Words{"b"});
+    CHECK(inputs("week,b,y\n", 0) == Words{"week", "b"});
+    CHECK(inputs("a,b,y\n", 7) == Words{"a", "b"});
+    CHECK(inputs("PassengerId,b,y\n", 7) == Words{"b"});
+    CHECK(read_text(one_column(30, [](int i) { return std::to_string(i); })).columns.inputs.size() == 1);
+  }
+
+  TEST_CASE("spaces of any kind, and marks that cannot be seen, make no new category") {
+    const Table table =
+        read_text("c,y\nNew York,1\nNew\u00A0York,2\nnew  york\u202F,3\nNew\u200B York,4\nNewYork,5\n");
+    CHECK(table.rows.inputs == Numbers{0, 0, 0, 0, 1});
+  }
+
+  TEST_CASE("empty rows and totals among queries keep their places") {
+    const Columns columns = read_text("c,x,y\nAverage,1,2\nGood,2,3\nGood,3,5\nAverage,4,5\n").columns;
+    const auto non_data = [&](const char* text) {
+      const Table queries = read_queries(TemporaryFile(text).path, columns, {});
+      std::string found = std::to_string(queries.rows.rows());
+      for (const NonData& one : queries.non_data) found += ", " + std::to_string(one.row) + ' ' + one.reason;
+      return found;
+    };
+    CHECK(non_data("c,x\n,\nGood,1\n\n \"\" , \nAverage,2\n,\n") ==
+          "5, 0 empty row, 2 empty row, 4 empty row");
+    CHECK(non_data("id,c,x\na,Good,1\nSubtotal,,1\nb,Good,2\nc,Good,2\nd,Good,2\nMean:,,2\n") ==
+          "6, 1 total row, 5 total row");
+    CHECK(non_data("x,c\n1,Good\nTotal,\n") == "2, 1 total row");
+    CHECK(non_data("c,x,y\nGood,1,2\nGood,1,3\nGood,1,4\nGood,1,5\n,4,14\n") == "5, 4 total row");
   }
 
   TEST_CASE("the encoder learns from training rows alone, and treats later rows the same") {
@@ -164,7 +204,8 @@ TEST_SUITE("tables") {
             .rows;
     CHECK(encoder.encode(later).names == Words{"c", "c", "x", "x"});
     CHECK(encoder.encode(later).inputs == Numbers{0, 1, 3, 1, 0, 0, 100, 0, 0, 0, 2, 0, 0, 0, 2, 0});
-    CHECK(encoder.flags(later.x(), 0) == "missing value in x");
+    CHECK(encoder.flags(later.x(), 0).empty());  // a fifth of the training rows have that gap
+    CHECK(encoder.flags(later.x(), 3) == "missing value in c");
     CHECK(encoder.flags(later.x(), 1) == "new category in c; far value in x");
     CHECK(encoder.flags(later.x(), 2).empty());
   }

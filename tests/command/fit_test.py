@@ -66,7 +66,8 @@ class Fit(Command):
 
     def test_a_table_pasted_twice_keeps_its_coverage(self):
         summary = self.fit(as_csv(make_rows(300) * 2), "--model=auto")
-        self.assertEqual((summary["train_rows"], summary["calibration_rows"]), (450, 75))
+        self.assertEqual((summary["train_rows"], summary["calibration_rows"]), (225, 75))
+        self.assertIn("sets of 2 identical copies", " ".join(summary["notes"]))
         new = make_rows(500, 1)
         rows = zip(self.predict(as_csv(new)), new, strict=True)
         self.assertGreater(sum(float(p["lower"]) <= float(y) <= float(p["upper"]) for p, (_, _, y) in rows), 400)
@@ -76,8 +77,8 @@ class Fit(Command):
         self.fit(as_csv([[a, y] for a, _, y in ROWS], None, ";").replace(".", ","))
         self.refuses(1, "one with decimal commas", "predict", self.model, self.file("1,5\n0,5\n"))
         self.assertEqual(self.predict("1,125\n", "--separator=;"), self.predict("1.125\n"))
-        self.assertEqual([row["flag"] for row in self.predict('1\n""\n\n0\n\n')], ["", "missing value in 1", ""])
-        self.assertIn("1 blank", self.messages)
+        flags = [row["flag"] for row in self.predict('1\n""\n\n0\n\n')]
+        self.assertEqual(flags, ["", "missing value in 1", "empty row", ""])
 
     def test_a_seed_fixes_the_file(self):
         files = []

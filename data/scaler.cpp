@@ -2,9 +2,9 @@
 #include <cmath>
 #include <limits>
 
+#include <tapegp/data/scaler.hpp>
 #include <tapegp/engine/order.hpp>
 #include <tapegp/engine/require.hpp>
-#include <tapegp/models/scaler.hpp>
 
 namespace tapegp {
 

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+
+#include <tapegp/conformal/score_pools.hpp>
+
+namespace tapegp {
+
+/// What a calibration's coverage is for, and what it rests on.
+struct Promise {
+  /// What a calibration's weights stand for: a shift in the inputs, or each row's share of its subject.
+  enum class Weights : std::uint8_t { shift, shares };
+  static Promise of(Index rows, const Strata& strata, Weights weights);
+
+  std::string scope;  ///< one sentence, on which rows it is for
+  Index rows = 0;     ///< that calibrate
+  /// As many independent rows would calibrate as precisely: in the smallest group, if there are groups.
+  Index units = 0;
+  bool has_groups = false;
+  bool is_of_subjects = false;                  ///< whether the units are named subjects
+  std::vector<std::string> found_subjects;      ///< for each level, the inputs that tell them apart
+  std::optional<double> effective_sample_size;  ///< under a shift
+};
+
+}  // namespace tapegp

@@ -1,0 +1,138 @@
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include <tapegp/data/copies.hpp>
+#include <tapegp/data/keys.hpp>
+#include <tapegp/engine/order.hpp>
+
+namespace tapegp {
+namespace {
+
+/// "Nearly all", which leaves room for a few rows that were edited or added later.
+constexpr double nearly_all = 0.9;
+
+std::vector<Key> whole_row_keys(const Dataset& rows) {
+  std::vector<Key> keys = keys_of(rows.x());
+  for (Index i = 0; i < rows.rows(); ++i) {
+    keys[i] = key_with(keys[i], rows.y[i]);
+    if (!rows.groups.empty()) keys[i] = key_with(keys[i], static_cast<double>(rows.groups[i]));
+    if (!rows.subjects.empty()) keys[i] = key_with(keys[i], static_cast<double>(rows.subjects[i]));
+  }
+  return keys;
+}
+
+/// The largest number that divides nearly all the sizes.
+Index common_factor(std::span<const Index> sizes) {
+  std::map<Index, Index> sets_of_size;
+  for (const Index size : sizes) ++sets_of_size[size];
+  const Index commonest =
+      std::ranges::max_element(sets_of_size, {}, [](auto entry) { return entry.second; })->first;
+  for (Index factor = commonest; factor > 1; --factor) {
+    if (commonest % factor != 0) continue;
+    Index divided = 0;
+    for (const auto& [size, sets] : sets_of_size) divided += size % factor == 0 ? sets : 0;
+    if (static_cast<double>(divided) >= nearly_all * static_cast<double>(sizes.size())) return factor;
+  }
+  return 1;
+}
+
+/// How often two rows picked at random have the same target.
+double chance_of_agreeing(std::span<const double> y) {
+  const auto rows = static_cast<double>(y.size());
+  double chance = 0;
+  for (const Index size : Sets(keys_of(row_major(y, 1))).sizes)
+    chance += static_cast<double>(size) / rows * static_cast<double>(size - 1) / (rows - 1);
+  return chance;
+}
+
+/// The length of `run` if it lies within `text`, or else of its longest start that ends `text` (Knuth, Morris
+/// and Pratt).
+std::size_t longest_overlap(std::span<const Key> text, std::span<const Key> run) {
+  std::vector<std::size_t> fallback(run.size() + 1);
+  const auto advanced = [&](std::size_t matched, Key key) {
+    while (matched > 0 && run[matched] != key) matched = fallback[matched];
+    return run[matched] == key ? matched + 1 : 0;
+  };
+  for (std::size_t i = 1; i < run.size(); ++i) fallback[i + 1] = advanced(fallback[i], run[i]);
+  std::size_t matched = 0;
+  for (std::size_t i = 0; i < text.size() && matched < run.size(); ++i) matched = advanced(matched, text[i]);
+  return matched;
+}
+
+}  // namespace
+
+std::optional<Dataset> without_pasting(const Dataset& rows) {
+  // Independent draws give this many even counts less than once in 10,000 tables. Fewer rows could not be
+  // split.
+  constexpr Index fewest_sets = 18;
+  const Sets sets(whole_row_keys(rows));
+  const Index times = sets.count() >= fewest_sets ? common_factor(sets.sizes) : 1;
+  if (times == 1) return {};
+  std::vector<Index> met(sets.count());
+  Dataset once =
+      rows.take(places_where(rows.rows(), [&](Index row) { return met[sets.of_row[row]]++ % times == 0; }));
+  once.times_pasted *= times;
+  return once;
+}
+
+std::vector<bool> given_before(std::span<const Key> earlier, std::span<const Key> keys, bool precise) {
+  constexpr double chance_of_a_mistake = 0.001;
+  std::vector<Key> all(earlier.begin(), earlier.end());
+  const bool equal_rows_are_usual = 50 * Sets(all).rows_with_a_twin() > std::ssize(earlier);
+  sort_ascending(all);
+  const auto count_of = [&](Key key) {
+    return static_cast<double>(std::ranges::equal_range(all, key).size());
+  };
+  std::vector<bool> found(keys.size());
+  if (precise && !equal_rows_are_usual) {
+    for (std::size_t i = 0; i < keys.size(); ++i) found[i] = count_of(keys[i]) > 0;
+    return found;
+  }
+  // Either all the rows lie among the earlier ones, or their first rows are the last of those.
+  const std::size_t overlap = longest_overlap(earlier, keys);
+  const auto places = static_cast<double>(earlier.size());
+  double log_chance = overlap == keys.size() ? std::log(places) : 0;
+  for (const Key key : keys.first(overlap)) log_chance += std::log(count_of(key) / places);
+  if (log_chance < std::log(chance_of_a_mistake)) std::fill_n(found.begin(), overlap, true);
+  return found;
+}
+
+Copies::Copies(const Dataset& rows, const Ranks& ranks) {
+  const std::vector<Key> all_keys = ranks.gather(keys_of(rows.x()));
+  const Sets sets(all_keys);
+  rows_with_a_twin = sets.rows_with_a_twin();
+  if (rows_with_a_twin == 0) return;
+
+  const std::vector<double> y = ranks.gather(rows.y);
+  std::vector<bool> unanimous(sets.count(), true);
+  double agreeing = 0;
+  for (Index row = 0; row < std::ssize(y); ++row) {
+    const Index first = sets.first_rows[sets.of_row[row]];
+    if (y[row] != y[first]) unanimous[sets.of_row[row]] = false;
+    // Each set has one vote, or a single large one would decide.
+    if (row != first && y[row] == y[first])
+      agreeing += 1 / static_cast<double>(sets.sizes[sets.of_row[row]] - 1);
+  }
+  // Cohen's kappa, since targets that are mostly 0 agree by chance.
+  const double chance = chance_of_agreeing(y);
+  const auto voters = static_cast<double>(sets.count() - std::ranges::count(sets.sizes, 1));
+  agree = agreeing / voters - chance > nearly_all * (1 - chance) && sets.count() >= 2;
+  if (!agree) return;
+
+  // Keeping each first copy could leave a later rank with no rows.
+  const Index first_own = ranks.total_before(rows.rows());
+  std::vector<Index> met(sets.count());
+  for (Index row = 0; row < first_own + rows.rows(); ++row) {
+    const Index set = sets.of_row[row];
+    const bool kept = met[set]++ == static_cast<Index>(all_keys[row]) % sets.sizes[set] || !unanimous[set];
+    if (kept && row >= first_own) distinct.push_back(row - first_own);
+  }
+  std::vector<Index> firsts =
+      picked(sets.first_rows, places_where(sets.count(), [&](Index set) { return unanimous[set]; }));
+  std::ranges::sort(firsts, {}, [&](Index row) { return all_keys[row]; });
+  keys = picked(all_keys, firsts);
+  targets = picked(y, firsts);
+}
+
+}  // namespace tapegp

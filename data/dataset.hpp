@@ -1,0 +1,75 @@
+#pragma once
+
+#include <tapegp/engine/ranks.hpp>
+
+namespace tapegp {
+
+/// Adjacent columns.
+struct ColumnRange {
+  Index first = 0;
+  Index count = 1;
+};
+
+/// Inputs with their targets. All else is optional.
+struct Dataset {
+  std::vector<double> inputs;  ///< row after row
+  std::vector<double> y;
+  Index columns = 0;
+  std::vector<std::string> names;  ///< of the columns
+  std::vector<Index> groups;       ///< each row's, from 0, for coverage within each
+  std::vector<std::string> group_names;
+  /// Each row's subject, as any number. Splits keep a subject's rows together, so the coverage is for a new
+  /// one.
+  std::vector<Index> subjects;
+  /// The columns of 0 or 1 that encode each category. With a 1 in none of them, a row's level is new.
+  std::vector<ColumnRange> categories;
+  /// What results call each row: for a table, its line. Without them, rows count from 1.
+  std::vector<Index> row_numbers;
+  Index times_pasted = 1;  ///< how many copies of each row there were, before `without_pasting`
+
+  [[nodiscard]] Index rows() const { return std::ssize(y); }
+  [[nodiscard]] MatrixView x() const { return row_major(inputs, columns); }
+  /// A copy of the chosen rows, in that order. They keep their numbers.
+  [[nodiscard]] Dataset take(std::span<const Index> chosen) const;
+  /// The same rows with other inputs, of which nothing else is known yet.
+  [[nodiscard]] Dataset with_inputs(std::vector<double> values, Index count) const;
+  void append(const Dataset& more);
+};
+
+/// A copy of the rows.
+Dataset dataset_of(MatrixView x, std::span<const double> y);
+/// The rows of every rank, rank after rank.
+Dataset gathered(Dataset own, const Ranks& ranks);
+
+/// Throws InputError unless the rows are finite, and each optional part fits them.
+void require_sound(const Dataset& rows, std::string_view name);
+
+/// `count` numbers from `first` on.
+std::vector<Index> index_range(Index first, Index count);
+
+/// The chosen values, in that order; none if there are none to choose from.
+template <class Value>
+std::vector<Value> picked(const std::vector<Value>& values, std::span<const Index> chosen) {
+  std::vector<Value> some;
+  if (values.empty()) return some;
+  some.reserve(chosen.size());
+  for (const Index place : chosen) some.push_back(values.at(place));
+  return some;
+}
+
+/// The places below `count` that pass the test.
+template <class Test>
+std::vector<Index> places_where(Index count, const Test& passes) {
+  std::vector<Index> places;
+  for (Index place = 0; place < count; ++place) {
+    if (passes(place)) places.push_back(place);
+  }
+  return places;
+}
+
+template <class Value>
+void extend(std::vector<Value>& values, const std::vector<Value>& more) {
+  values.insert(values.end(), more.begin(), more.end());
+}
+
+}  // namespace tapegp
