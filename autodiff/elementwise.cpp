@@ -1,4 +1,6 @@
 // Arithmetic, functions of one value, reductions and dropout.
+#include <cfloat>
+
 #include <tapegp/autodiff/ops.hpp>
 #include <tapegp/engine/require.hpp>
 
@@ -26,7 +28,26 @@ Var unary(Formula formula, Formula adjoint, Var x) { return summed(formula, adjo
 
 Shape reduced(Shape shape, Per per) {
   if (per == Per::all) return {};
+  if (per == Per::entry) return {shape.rows, shape.cols};
   return {per == Per::row ? shape.rows : 1, per == Per::column ? shape.cols : 1, shape.batch};
+}
+
+/// The largest entries, down to `shape`. Backends only sum, so the upper half is folded onto the lower until
+/// one is left.
+Tensor largest(Tape& tape, const Tensor& x, Shape shape) {
+  Tensor left = tape.map(x.shape(), Formula::copy, {x});
+  const auto fold = [&](Index extent, Index wanted, Tensor (Tensor::*range)(Index, Index) const) {
+    for (; extent > wanted; extent = ceil_div(extent, 2)) {
+      const Tensor lower_half = (left.*range)(0, extent / 2);
+      tape.backend().map(lower_half, Formula::maximum,
+                         {lower_half, (left.*range)(ceil_div(extent, 2), extent / 2)});
+      left = (left.*range)(0, ceil_div(extent, 2));
+    }
+  };
+  fold(x.batch(), shape.batch, &Tensor::batch_range);
+  fold(x.cols(), shape.cols, &Tensor::col_range);
+  fold(x.rows(), shape.rows, &Tensor::row_range);
+  return left;
 }
 
 bool drops(const Tape& tape, double rate) {
@@ -85,6 +106,42 @@ Var asinh(Var x) { return unary(Formula::asinh, Formula::asinh_adjoint, x); }
 Var abs(Var x) { return unary(Formula::abs, Formula::abs_adjoint, x); }
 Var relu(Var x) { return unary(Formula::relu, Formula::relu_adjoint, x); }
 
+Var lgamma(Var x) { return unary(Formula::lgamma, Formula::lgamma_adjoint, x); }
+Var erf(Var x) { return unary(Formula::erf, Formula::erf_adjoint, x); }
+Var log_normal_cdf(Var x) { return unary(Formula::log_normal_cdf, Formula::log_normal_cdf_adjoint, x); }
+
+Var pow(const Term& base, const Term& exponent) {
+  return binary(Formula::pow, base, exponent, [=](const Tensor& g, const Tensor& y) {
+    base.var.add_gradient(Formula::base_adjoint, {g, operand(base), operand(exponent)});
+    exponent.var.add_gradient(Formula::exponent_adjoint, {g, operand(base), y});
+  });
+}
+
+Var maximum(const Term& a, const Term& b) {
+  return binary(Formula::maximum, a, b, [=](const Tensor& g, const Tensor&) {
+    a.var.add_gradient(Formula::larger_adjoint, {g, operand(a), operand(b)});
+    b.var.add_gradient(Formula::larger_adjoint, {g, operand(b), operand(a)});
+  });
+}
+
+Var minimum(const Term& a, const Term& b) {
+  return binary(Formula::minimum, a, b, [=](const Tensor& g, const Tensor&) {
+    a.var.add_gradient(Formula::larger_adjoint, {g, operand(b), operand(a)});
+    b.var.add_gradient(Formula::larger_adjoint, {g, operand(a), operand(b)});
+  });
+}
+
+Var where(Var condition, const Term& a, const Term& b) {
+  Tape& tape = condition.tape();
+  const Tensor chooser = condition.value();
+  const Shape shape = broadcast(condition.shape(), broadcast(shape_of(a), shape_of(b)));
+  return tape.record(tape.map(shape, Formula::where, {chooser, operand(a), operand(b)}),
+                     {condition, a.var, b.var}, [=](const Tensor& g) {
+                       a.var.add_gradient(Formula::where, {chooser, g, 0.0});
+                       b.var.add_gradient(Formula::where, {chooser, 0.0, g});
+                     });
+}
+
 Var sum(Var x, Per per) { return summed(Formula::copy, Formula::copy, x, reduced(x.shape(), per)); }
 
 Var mean(Var x, Per per) {
@@ -95,6 +152,23 @@ Var mean(Var x, Per per) {
 
 Var sum_of_squares(Var x, Per per) {
   return summed(Formula::square, Formula::square_adjoint, x, reduced(x.shape(), per));
+}
+
+Var logsumexp(Var x, Per per) {
+  require(x.shape().size() > 0, "the logsumexp of an empty tensor is undefined");
+  Tape& tape = x.tape();
+  // Any shift gives the same value, so it needs no gradient. An infinite one would give NaN.
+  const double most = tape.dtype() == DType::f32 ? FLT_MAX : DBL_MAX;
+  const Tensor top = largest(tape, x.value(), reduced(x.shape(), per));
+  const Var shift = tape.constant(tape.map(top.shape(), Formula::clamp, {top, -most, most}));
+  return shift + log(sum(exp(x - shift), per));
+}
+
+// Each pass doubles how many entries a sum holds (Hillis and Steele, 1986).
+Var cumsum(Var x) {
+  for (Index reach = 1; reach < x.rows(); reach *= 2)
+    x = x + stacked(x.tape().constant(0, {reach, x.cols()}), block(x, 0, 0, x.rows() - reach, x.cols()));
+  return x;
 }
 
 Var standard_normal(Tape& tape, Shape shape) {

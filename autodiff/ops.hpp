@@ -37,19 +37,40 @@ Var silu(Var x);  ///< x · sigmoid(x)
 Var asinh(Var x);
 Var abs(Var x);
 Var relu(Var x);
+Var lgamma(Var x);  ///< log |Γ(x)|
+Var erf(Var x);
+Var log_normal_cdf(Var x);  ///< log Φ(x), which stays finite far into the tail
+Var pow(const Term& base, const Term& exponent);
+/// At a tie, each side gets half of the gradient.
+Var maximum(const Term& a, const Term& b);
+Var minimum(const Term& a, const Term& b);
+inline Var clamp(Var x, const Term& lowest, const Term& highest) {
+  return minimum(maximum(x, lowest), highest);
+}
+/// a where the condition is above 0, and b elsewhere. The condition gets no gradient.
+Var where(Var condition, const Term& a, const Term& b);
 
 // Reductions.
 
-/// What a reduction leaves: one number, or one per matrix of the batch, per row, or per column.
-enum class Per : std::uint8_t { all, matrix, row, column };
+/// What a reduction leaves: one number, or one per matrix of the batch, per row, or per column. `entry`
+/// leaves one matrix, by reducing over the batch.
+enum class Per : std::uint8_t { all, matrix, row, column, entry };
 
 Var sum(Var x, Per per = Per::all);
 Var mean(Var x, Per per = Per::all);
 Var sum_of_squares(Var x, Per per = Per::all);
+/// log Σ exp(x), without overflow.
+Var logsumexp(Var x, Per per = Per::all);
+/// exp(x), scaled so that those sums are 1.
+inline Var softmax(Var x, Per per = Per::row) { return exp(x - logsumexp(x, per)); }
+/// Running sums down each column.
+Var cumsum(Var x);
 
 // Rearranging.
 
 Var transpose(Var x);
+/// The same entries, column by column and then matrix by matrix, in another shape.
+Var reshape(Var x, Shape shape);
 /// The diagonal of a square matrix, as a column.
 Var diagonal(Var x);
 Var block(Var x, Index row, Index col, Index rows, Index cols);

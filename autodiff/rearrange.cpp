@@ -48,6 +48,19 @@ Var transpose(Var x) {
   return x.tape().record(x.value().t(), {x}, [=](const Tensor& g) { x.give_gradient(g.t()); });
 }
 
+Var reshape(Var x, Shape shape) {
+  require(std::min({shape.rows, shape.cols, shape.batch}) >= 0 && shape.size() == x.shape().size(),
+          "{} cannot be reshaped to {}", x.shape(), shape);
+  Tape& tape = x.tape();
+  const auto reshaped = [&tape](const Tensor& from, Shape to) {
+    const Tensor dense = tape.arena().allocate(from.shape(), tape.dtype());
+    tape.backend().map(dense, Formula::copy, {from});
+    return Tensor(dense.data(), dense.dtype(), to);
+  };
+  return tape.record(reshaped(x.value(), shape), {x},
+                     [=](const Tensor& g) { x.give_gradient(reshaped(g, x.shape())); });
+}
+
 Var diagonal(Var x) {
   require(x.rows() == x.cols(), "diagonal needs a square matrix, not {}", x.shape());
   return part(x, [](const Tensor& t) { return t.diagonal(); });

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cmath>
+#include <numbers>
 
+#include <tapegp/engine/special_functions.hpp>
 #include <tapegp/engine/tensor.hpp>
 
 namespace tapegp {
@@ -27,6 +29,11 @@ enum class Formula : std::uint8_t {
   asinh, asinh_adjoint,
   abs, abs_adjoint,
   relu, relu_adjoint,
+  lgamma, lgamma_adjoint,
+  erf, erf_adjoint,
+  log_normal_cdf, log_normal_cdf_adjoint,
+  pow, base_adjoint, exponent_adjoint,
+  maximum, minimum, where, larger_adjoint,
   biased_relu, biased_relu_adjoint,
   scaled_difference, descend, clamp,
   count
@@ -75,8 +82,21 @@ TAPEGP_HOST_DEVICE T evaluate(Formula formula, T a, T b, T c, T d) {
     case Formula::abs_adjoint: return b == 0 ? 0 : (b < 0 ? -a : a);
     case Formula::relu: return a < 0 ? 0 : a;  // this way round, NaN stays NaN
     case Formula::relu_adjoint: return b > 0 ? a : 0;
-    case Formula::biased_relu: return (a + b < 0 ? 0 : a + b) * c;  // (x, bias, mask)
-    case Formula::biased_relu_adjoint: return a * (b > 0 ? c : 0);  // (g, y, mask)
+    case Formula::lgamma: return log_gamma(a);
+    case Formula::lgamma_adjoint: return a * digamma(b);
+    case Formula::erf: return std::erf(a);
+    case Formula::erf_adjoint: return a * static_cast<T>(2 * std::numbers::inv_sqrtpi) * std::exp(-b * b);
+    case Formula::log_normal_cdf: return log_normal_cdf(a);
+    case Formula::log_normal_cdf_adjoint: return a * inverse_mills_ratio(b);
+    case Formula::pow: return std::pow(a, b);
+    case Formula::base_adjoint: return c == 0 ? 0 : a * c * std::pow(b, c - 1);  // (g, base, exponent)
+    case Formula::exponent_adjoint: return c == 0 ? 0 : a * c * std::log(b);     // (g, base, y)
+    case Formula::maximum: return a < b || std::isnan(b) ? b : a;
+    case Formula::minimum: return a > b || std::isnan(b) ? b : a;
+    case Formula::where: return a > 0 ? b : c;
+    case Formula::larger_adjoint: return b == c ? a / 2 : (b > c ? a : 0);  // (g, x, rival)
+    case Formula::biased_relu: return (a + b < 0 ? 0 : a + b) * c;          // (x, bias, mask)
+    case Formula::biased_relu_adjoint: return a * (b > 0 ? c : 0);          // (g, y, mask)
     case Formula::scaled_difference: return a * (b * c - d);
     case Formula::descend: return a - b * c * d;  // (value, learning rate, pace, gradient)
     case Formula::clamp: return a < b ? b : (a > c ? c : a);

@@ -27,6 +27,45 @@ TEST_SUITE("tape") {
     compare(softplus, [](double x) { return x > 700 ? x : std::log1p(std::exp(x)); }, points);
   }
 
+  TEST_CASE("the functions of likelihoods are right in their tails too") {
+    const Parameters none(backend());
+    Tape tape(none);
+    const auto column = [&](const Numbers& values) { return tape.constant(row_major(values, 1)); };
+    const auto slopes = [&](Var (*op)(Var), const Numbers& at) {
+      Tape own(none);
+      const Var x = own.variable(own.constant(row_major(at, 1)).value());
+      own.backward(sum(op(x)));
+      return own.gradient_of(x).read();
+    };
+    const auto near = [](const Numbers& actual, const Numbers& expected) {
+      return std::ranges::equal(actual, expected,
+                                [](double a, double b) { return std::abs(a - b) <= 1e-12 * std::abs(b); });
+    };
+    // From SciPy.
+    CHECK(near(lgamma(column({-1.5, 0.001, 0.5, 100})).read(),
+               {0.860047015376481, 6.907178885383853, 0.5723649429247, 359.1342053695754}));
+    CHECK(near(slopes(lgamma, {-1.5, 0.001, 1, 100}),
+               {0.7031566406452434, -1000.5755719318103, -0.5772156649015329, 4.600161852738088}));
+    CHECK(near(erf(column({-2, 0.1})).read(), {-0.9953222650189527, 0.1124629160182849}));
+    CHECK(near(log_normal_cdf(column({-1000, -31, -29, 0, 9})).read(),
+               {-500007.8266948122, -484.8539636271794, -424.78741990973026, -0.6931471805599453,
+                -1.1285884059538324e-19}));
+    CHECK(near(slopes(log_normal_cdf, {-1000, -31, -29, 0, 9}),
+               {1000.0009999979998, 31.032191276777727, 29.034401237736326, 0.7978845608028654,
+                1.0279773571668915e-18}));
+
+    const Var x = column({1000, 0, 0}) + log(tape.constant(row_major(Numbers{1, 1, 0, 0, 1, 0}, 2)));
+    CHECK(logsumexp(x, Per::row).read() == Numbers{1000 + std::log(2), -HUGE_VAL, 0});
+    CHECK(near(softmax(column({-800, -800 + std::log(3)}), Per::all).read(), {0.25, 0.75}));
+    CHECK(where(column({1, 0, -1}), 5, column({6, 7, 8})).read() == Numbers{5, 7, 8});
+    CHECK(clamp(column({-3, 0.5, 3}), 0, 1).read() == Numbers{0, 0.5, 1});
+    CHECK(std::isnan(maximum(0, sqrt(column({-1}))).item()));
+    CHECK(pow(column({-2, 0, 3}), 2).read() == Numbers{4, 0, 9});
+    CHECK(cumsum(column({1, 2, 3, 4, 5})).read() == Numbers{1, 3, 6, 10, 15});
+    CHECK(sum(reshape(column({1, 2, 3, 4, 5, 6}), {1, 2, 3}), Per::entry).read() == Numbers{9, 12});
+    CHECK_FAILS(InputError, "cannot be reshaped", reshape(x, {4, 2}));
+  }
+
   TEST_CASE("rearranging and reducing") {
     const Parameters none(backend());
     Tape tape(none);
