@@ -117,7 +117,7 @@ Notes describe_fit(const TableModel& fitted, const FitArguments& arguments, Inde
   append(lines, describe_scope(model.promise()));
   lines.push_back(describe_precision(model.promise(), alpha));
   if (model.method() == Conformal::cross) {
-    const double least = 1 - 2 * alpha - std::sqrt(2 / static_cast<double>(model.calibration_rows()));
+    const double least = 1 - 2 * alpha - std::sqrt(2 / static_cast<double>(model.promise().units));
     lines.push_back(fmt::format("That is usual for CV+; what it guarantees is {:.1f}% on average.",
                                 100 * std::max(0.0, least)));
   }

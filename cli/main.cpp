@@ -82,7 +82,7 @@ void add_not_missing(CLI::App& command, std::vector<double>& values) {
 void add_device_options(CLI::App& command, Device& device, int& threads) {
   add_choice(command, "--device", device, std::array<std::string_view, 2>{"cpu", "cuda"},
              "Where to compute [cpu]");
-  add_count(command, "--threads", threads, "The most CPU threads [OMP_NUM_THREADS, or every core]");
+  add_count(command, "--threads", threads, "The most CPU threads [OMP_NUM_THREADS, or every core allowed]");
 }
 
 void add_model_options(CLI::App& command, ModelOptions& model) {

@@ -30,10 +30,10 @@ inline std::string title_for(std::string_view subject, const Columns& columns, c
 inline void count_pasted_once(Table& table, std::string_view name) {
   std::optional<Dataset> once = without_pasting(table.rows);
   if (!once) return;
-  table.notes.push_back(
-      fmt::format("The rows of {} come in sets of {} identical copies, as after pasting or a join. Each set "
-                  "counts once: {} rows of {}.",
-                  name, once->times_pasted, once->rows(), table.rows.rows()));
+  table.notes.push_back(fmt::format(
+      "The rows of {} repeat in sets of {} identical copies, as after pasting or a join. Each set "
+      "counts once: {} rows of {}.",
+      name, once->times_pasted, once->rows(), table.rows.rows()));
   table.rows = std::move(*once);
 }
 

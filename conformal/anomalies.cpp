@@ -153,9 +153,9 @@ Anomalies find_anomalies(std::span<const double> calibration, std::span<const do
   std::map<Index, std::vector<Index>> by_kind;
   for (Index i = 0; i < std::ssize(scores); ++i)
     by_kind[strata.queries.kinds.empty() ? 0 : strata.queries.kinds[i]].push_back(i);
+  const ComparableRows comparable(std::ssize(usual), strata.calibration);
   for (auto& [kind, rows] : by_kind) {
-    const std::vector<double> alike =
-        picked(usual, comparable_rows(std::ssize(usual), strata.calibration, 0, kind));
+    const std::vector<double> alike = picked(usual, comparable.of(strata.queries, rows[0]));
     const double limit =
         far_beyond_all(alike, options.false_discovery_rate / static_cast<double>(scores.size()));
     for (const Index row : rows) {

@@ -138,6 +138,18 @@ bool needs_split(const Split& split, const ModelOptions& options, const Calibrat
          calibration.score == Score::quantile || options.ordinal || calibration.regions == true;
 }
 
+void require_new_subjects(const Split& split, const Ranks& ranks) {
+  std::vector<Index> trained = ranks.gather(split.train.subjects);
+  std::ranges::sort(trained);
+  const auto is_known = [&](Index subject) {
+    return subject >= 0 && std::ranges::binary_search(trained, subject);
+  };
+  require(
+      !ranks.any(std::ranges::any_of(split.calibration.subjects, is_known)),
+      "some calibration rows are of subjects that also train, so they cannot promise anything for a new one; "
+      "calibrate on other subjects, or name no subject");
+}
+
 void require_possible(const Split& split, const ModelOptions& options,
                       const CalibrationOptions& calibration) {
   const Conformal method = calibration.method.value_or(Conformal::split);
@@ -167,6 +179,7 @@ void require_possible(const Split& split, const ModelOptions& options,
   require(split.calibration.columns == split.train.columns,
           "the calibration rows have {} inputs, but the training rows have {}", split.calibration.columns,
           split.train.columns);
+  if (!split.is_random) require_new_subjects(split, options.ranks);
   if (method != Conformal::full) return;
   const auto all = static_cast<double>(split.train.rows() + split.calibration.rows());
   require_memory(open_backend(options.device, options.threads),
@@ -192,7 +205,7 @@ CalibratedModel fit(MatrixView x, std::span<const double> y, const ModelOptions&
 
 CalibratedModel fit(const Dataset& rows, const ModelOptions& options, const CalibrationOptions& calibration) {
   require_sound(rows, "given");
-  const std::optional<Dataset> once = without_pasting(rows);
+  const std::optional<Dataset> once = without_pasting(rows, options.ranks);
   return fit(hold_out(once ? *once : rows, calibration.share, options.seed, options.ranks), options,
              calibration);
 }

@@ -92,9 +92,18 @@ double ConformalQuantiles::p_value(double score, double query_weight, double tie
 
 double ConformalQuantiles::beyond_largest(double alpha) const {
   if (sorted_.empty()) return -std::numeric_limits<double>::infinity();
-  const double count = weight_from_.empty() ? static_cast<double>(size()) : weight_from_[0] * heaviest_;
-  const double stretch = normal_half_width(alpha) / normal_half_width(1 / (std::clamp(count, 1.0, 1e15) + 1));
-  return std::max(sorted_.back(), std::max(1.0, stretch) * sorted_.back());
+  const double count =
+      std::clamp(weight_from_.empty() ? static_cast<double>(size()) : weight_from_[0] * heaviest_, 2.0, 1e15);
+  // The root is for a centre that was fitted to so few: they lie nearer to it than a new one does.
+  const double stretch =
+      normal_half_width(alpha) / normal_half_width(1 / (count + 1)) * std::sqrt((count + 1) / (count - 1));
+  // A unit of many rows goes by its middle one, so that a typing error among them decides nothing.
+  const Index place =
+      std::ranges::partition_point(weight_from_, [&](double above) { return above * heaviest_ > 0.5; }) -
+      weight_from_.begin();
+  const double largest =
+      weight_from_.empty() ? sorted_.back() : sorted_[std::clamp<Index>(place - 1, 0, size() - 1)];
+  return std::max(largest, std::max(1.0, stretch) * largest);
 }
 
 double effective_sample_size(std::span<const double> weights) {

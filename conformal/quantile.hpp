@@ -35,8 +35,8 @@ class ConformalQuantiles {
   [[nodiscard]] double at(double alpha, double query_weight = 1) const;
   /// The share of the weight above a score. Ties, of which the query is one, count by `tie_share`.
   [[nodiscard]] double p_value(double score, double query_weight = 1, double tie_share = 1) const;
-  /// An estimate with no guarantee, where `at` is infinite: the largest score, stretched as far as a normal's
-  /// quantiles differ between α and the share that it can vouch for. −∞ if there are none.
+  /// An estimate with no guarantee, where `at` is infinite: the largest score of weight 1, stretched as far
+  /// as a normal's quantiles differ between α and the share that it can vouch for. −∞ if there are none.
   [[nodiscard]] double beyond_largest(double alpha) const;
   [[nodiscard]] Index size() const { return std::ssize(sorted_); }
 

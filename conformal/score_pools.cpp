@@ -14,6 +14,7 @@ namespace tapegp {
 
 namespace {
 
+constexpr Index every = -2;             // in place of a group or a kind
 constexpr Index fewest_to_compare = 9;  // which give a p-value of 0.1
 
 Index group_of(const Strata& strata, Index row) {
@@ -23,12 +24,25 @@ double weight_of(const Strata& strata, Index row) { return strata.weights.empty(
 
 }  // namespace
 
-std::vector<Index> comparable_rows(Index rows, const Strata& strata, Index group, Index kind) {
-  std::vector<Index> own = places_where(std::ssize(strata.kinds), [&](Index row) {
-    return strata.kinds[row] == kind && group_of(strata, row) == group;
-  });
-  if (std::ssize(own) >= fewest_to_compare) return own;
-  return places_where(rows - strata.stand_ins, [&](Index row) { return group_of(strata, row) == group; });
+ComparableRows::ComparableRows(Index rows, const Strata& strata) {
+  for (Index row = 0; row < rows; ++row) {
+    if (row < rows - strata.stand_ins) rows_[{group_of(strata, row), every}].push_back(row);
+    if (strata.kinds.empty()) continue;
+    for (const Index group : {group_of(strata, row), every}) rows_[{group, strata.kinds[row]}].push_back(row);
+  }
+}
+
+const std::vector<Index>& ComparableRows::of(const Strata& queries, Index query) const {
+  static const std::vector<Index> none;
+  const auto rows_of = [&](Index group, Index kind) -> const std::vector<Index>& {
+    const auto found = rows_.find({group, kind});
+    return found == rows_.end() ? none : found->second;
+  };
+  for (const Index group : {group_of(queries, query), every}) {
+    const std::vector<Index>& alike = queries.kinds.empty() ? none : rows_of(group, queries.kinds[query]);
+    if (std::ssize(alike) >= fewest_to_compare) return alike;
+  }
+  return rows_of(group_of(queries, query), every);
 }
 
 ScorePools::ScorePools(std::vector<double> scores, const Strata& strata)
@@ -77,9 +91,11 @@ void ScorePools::pool_by_kind(std::span<const double> scores, const Strata& stra
   std::map<std::pair<Index, Index>, std::pair<std::vector<double>, std::vector<double>>> parts;
   for (Index row = 0; row < rows; ++row) {
     if (group_of(strata, row) == no_group) continue;
-    auto& [values, weights] = parts[{group_of(strata, row), strata.kinds[row]}];
-    values.push_back(scores[row]);
-    if (weighted_) weights.push_back(strata.weights[row]);
+    for (const Index group : {group_of(strata, row), every}) {
+      auto& [values, weights] = parts[{group, strata.kinds[row]}];
+      values.push_back(scores[row]);
+      if (weighted_) weights.push_back(strata.weights[row]);
+    }
   }
   for (auto& [key, part] : parts) by_kind_.try_emplace(key, std::move(part.first), part.second);
 }
@@ -103,9 +119,9 @@ std::size_t ScorePools::pool_of(const Strata& strata, Index row) const {
   return grouped_ ? std::min(static_cast<std::size_t>(strata.groups.codes[row]), pools_.size() - 1) : 0;
 }
 
-const ConformalQuantiles& ScorePools::pool_of_kind(const Strata& strata, Index row) const {
+const ConformalQuantiles& ScorePools::pool_of_kind(Index group, Index kind) const {
   static const ConformalQuantiles none;
-  const auto found = by_kind_.find({group_of(strata, row), strata.kinds[row]});
+  const auto found = by_kind_.find({group, kind});
   return found == by_kind_.end() ? none : found->second;
 }
 
@@ -114,18 +130,21 @@ Cutoffs ScorePools::quantiles_by_kind(double alpha, Index queries, const Strata&
   Cutoffs q{reserved(queries), 1};
   bool short_of_scores = false;
   for (Index i = 0; i < queries; ++i) {
-    const ConformalQuantiles& own = pool_of_kind(strata, i);
+    const ConformalQuantiles& own = pool_of_kind(group_of(strata, i), strata.kinds[i]);
     double& value = q.values.emplace_back(own.at(alpha, weight_of(strata, i)));
     if (std::isfinite(value)) continue;
-    value = std::max(own.beyond_largest(alpha), pools_[pool_of(strata, i)].at(alpha, weight_of(strata, i)));
+    const ConformalQuantiles& alike = pool_of_kind(every, strata.kinds[i]);
+    const double of_kind = alike.at(alpha, weight_of(strata, i));
+    value =
+        std::max({own.beyond_largest(alpha), std::isfinite(of_kind) ? of_kind : alike.beyond_largest(alpha),
+                  pools_[pool_of(strata, i)].at(alpha, weight_of(strata, i))});
     short_of_scores = short_of_scores || strata.kinds[i] != familiarity::repeat;
   }
   if (warning.empty()) warning = why_unbounded(q, queries, alpha, strata);
   if (warning.empty() && short_of_scores) {
     warning = fmt::format(
         "some queries are new in a way that too few rows, subjects or levels can show at alpha {}; their "
-        "intervals "
-        "hold the largest error seen on such rows, and may still miss more often",
+        "intervals are an estimate, and may still miss more often",
         alpha);
   }
   return q;
@@ -183,9 +202,12 @@ std::vector<double> ScorePools::p_values(std::vector<double> scores, const Strat
                                          double tie_share) const {
   require_strata(std::ssize(scores), strata);
   for (Index i = 0; i < std::ssize(scores); ++i) {
-    const bool by_kind = !by_kind_.empty() && pool_of_kind(strata, i).size() >= fewest_to_compare;
-    const ConformalQuantiles& pool = by_kind ? pool_of_kind(strata, i) : pools_[pool_of(strata, i)];
-    scores[i] = pool.p_value(scores[i], weight_of(strata, i), tie_share);
+    const ConformalQuantiles* pool = &pools_[pool_of(strata, i)];
+    for (const Index group : {every, group_of(strata, i)}) {
+      if (!by_kind_.empty() && pool_of_kind(group, strata.kinds[i]).size() >= fewest_to_compare)
+        pool = &pool_of_kind(group, strata.kinds[i]);
+    }
+    scores[i] = pool->p_value(scores[i], weight_of(strata, i), tie_share);
   }
   return scores;
 }

@@ -14,8 +14,8 @@ struct Strata {
   /// How much likelier each row's inputs are among new rows than among calibration rows, on any one scale.
   std::span<const double> weights;
   /// Each row's kind, as `familiarity` has them. Each is covered by itself, within its group. One with too
-  /// few scores takes the quantile of all its group's, or a little more than its own largest score if that is
-  /// more.
+  /// few scores takes the most of three: the quantile of all its group's, that of its kind's in all groups,
+  /// and an estimate from its own.
   std::span<const Index> kinds;
   /// How many of the last calibration rows only stand in for their kind, and are not among "all" of a
   /// group's.
@@ -23,8 +23,18 @@ struct Strata {
 };
 
 /// The calibration rows that a query is compared with, for a p-value or a probability: those of its group and
-/// kind, or if they are too few, all of its group's.
-std::vector<Index> comparable_rows(Index rows, const Strata& strata, Index group, Index kind);
+/// kind; if they are too few, those of its kind; and else all of its group's.
+class ComparableRows {
+ public:
+  ComparableRows(Index rows, const Strata& strata);
+
+  /// The same list for queries that are compared alike.
+  [[nodiscard]] const std::vector<Index>& of(const Strata& queries, Index query) const;
+
+ private:
+  std::map<std::pair<Index, Index>, std::vector<Index>>
+      rows_;  ///< by group and kind, either of which may be any
+};
 
 /// Each query's conformal quantile.
 struct Cutoffs {
@@ -56,7 +66,7 @@ class ScorePools {
                                           const Strata& strata) const;
 
   void pool_by_kind(std::span<const double> scores, const Strata& strata);
-  [[nodiscard]] const ConformalQuantiles& pool_of_kind(const Strata& strata, Index row) const;
+  [[nodiscard]] const ConformalQuantiles& pool_of_kind(Index group, Index kind) const;
   [[nodiscard]] Cutoffs quantiles_by_kind(double alpha, Index queries, const Strata& strata,
                                           std::string& warning) const;
 

@@ -6,6 +6,8 @@
 namespace tapegp {
 namespace {
 
+constexpr double step_rounding = 1e-6;  // 0.3 / 0.1 is just below 3
+
 /// A value that a twentieth of the targets have can hold most of the chance on some rows.
 bool has_a_common_value(const Sets& values) {
   return std::ranges::max(values.sizes) >= std::max<Index>(3, std::ssize(values.of_row) / 20);
@@ -65,33 +67,32 @@ bool are_tied(std::span<const double> targets) {
   return 2 * values.rows_with_a_twin() > std::ssize(values.of_row) || has_a_common_value(values);
 }
 
-TiedTargets::TiedTargets(std::span<const double> targets) {
-  const std::vector<double> values = distinct_keys({targets.begin(), targets.end()});
-  if (values.empty()) return;
+TiedTargets::TiedTargets(std::span<const double> targets)
+    : values_(distinct_keys({targets.begin(), targets.end()})) {
+  if (values_.empty()) return;
   has_common_value_ = has_a_common_value(Sets(keys_of(row_major(targets, 1))));
-  origin_ = values[0];
-  for (std::size_t i = 1; i < values.size(); ++i)
-    step_ = i == 1 ? values[1] - values[0] : std::min(step_, values[i] - values[i - 1]);
+  for (std::size_t i = 1; i < values_.size(); ++i)
+    step_ = i == 1 ? values_[1] - values_[0] : std::min(step_, values_[i] - values_[i - 1]);
+  on_a_grid_ = std::ranges::all_of(values_, [&](double value) {
+    return std::abs(std::remainder((value - values_[0]) / step_, 1)) < step_rounding;
+  });
 }
 
 double TiedTargets::between_values(double threshold) const {
-  constexpr double rounding = 1e-6;  // of a step: 0.3 / 0.1 is just below 3
-  const double moved = origin_ + step_ * (std::floor((threshold - origin_) / step_ + rounding) + 0.5);
+  if (!on_a_grid_) return std::ranges::binary_search(values_, threshold) ? threshold + step_ / 2 : threshold;
+  const double moved =
+      values_[0] + step_ * (std::floor((threshold - values_[0]) / step_ + step_rounding) + 0.5);
   return std::isfinite(moved) ? moved : threshold;
 }
 
 void Exceedances::estimate(std::span<const double> query_scores, const Strata& queries,
                            std::span<double> chances) const {
-  std::map<std::pair<Index, Index>, IsotonicCurve> curves;
-  for (std::size_t i = 0; i < query_scores.size(); ++i) {
-    const std::pair key(queries.groups.codes.empty() ? 0 : queries.groups.codes[i],
-                        queries.kinds.empty() ? 0 : queries.kinds[i]);
-    auto curve = curves.find(key);
-    if (curve == curves.end())
-      curve =
-          curves.try_emplace(key, *this, comparable_rows(std::ssize(scores), strata, key.first, key.second))
-              .first;
-    if (!curve->second.empty()) chances[i] = curve->second(query_scores[i]);
+  const ComparableRows comparable(std::ssize(scores), strata);
+  std::map<const std::vector<Index>*, IsotonicCurve> curves;
+  for (Index i = 0; i < std::ssize(query_scores); ++i) {
+    const std::vector<Index>& rows = comparable.of(queries, i);
+    const IsotonicCurve& curve = curves.try_emplace(&rows, *this, rows).first->second;
+    if (!curve.empty()) chances[i] = curve(query_scores[i]);
   }
 }
 

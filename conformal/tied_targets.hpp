@@ -21,7 +21,8 @@ class TiedTargets {
   [[nodiscard]] bool has_common_value() const { return has_common_value_; }
 
  private:
-  double origin_ = 0;
+  std::vector<double> values_;  ///< each once, ascending
+  bool on_a_grid_ = false;
   double step_ = 0;  ///< the least gap between two values
   bool has_common_value_ = false;
 };

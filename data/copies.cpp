@@ -15,11 +15,32 @@ constexpr double nearly_all = 0.9;
 std::vector<Key> whole_row_keys(const Dataset& rows) {
   std::vector<Key> keys = keys_of(rows.x());
   for (Index i = 0; i < rows.rows(); ++i) {
-    keys[i] = key_with(keys[i], rows.y[i]);
+    keys[i] = key_with(keys[i], in_single_precision(rows.y[i]));
     if (!rows.groups.empty()) keys[i] = key_with(keys[i], static_cast<double>(rows.groups[i]));
     if (!rows.subjects.empty()) keys[i] = key_with(keys[i], static_cast<double>(rows.subjects[i]));
   }
   return keys;
+}
+
+/// Independent draws give this many even counts less than once in 10,000 tables. Fewer rows could not be
+/// split.
+constexpr Index fewest_sets = 18;
+
+/// The k for which some rows occur once and nearly all others k times, unless independent draws could give
+/// that.
+Index size_of_pasted_part(std::span<const Index> sizes) {
+  std::map<Index, double> sets_of_size;
+  for (const Index size : sizes) ++sets_of_size[size];
+  const double singles = sets_of_size[1];
+  const double repeated = static_cast<double>(sizes.size()) - singles;
+  const auto usual = std::find_if(std::next(sets_of_size.begin()), sets_of_size.end(),
+                                  [&](auto entry) { return entry.second >= nearly_all * repeated; });
+  if (repeated < fewest_sets || usual == sets_of_size.end()) return 1;
+  if (usual->first > 2) return usual->first;
+  // Draws from any population give at least this many triples, on average.
+  constexpr double telling_triples = 8;
+  const double triples = 2 * usual->second * usual->second / (3 * std::max(1.0, singles));
+  return triples >= telling_triples && repeated - usual->second < triples / telling_triples ? 2 : 1;
 }
 
 /// The largest number that divides nearly all the sizes.
@@ -62,16 +83,22 @@ std::size_t longest_overlap(std::span<const Key> text, std::span<const Key> run)
 
 }  // namespace
 
-std::optional<Dataset> without_pasting(const Dataset& rows) {
-  // Independent draws give this many even counts less than once in 10,000 tables. Fewer rows could not be
-  // split.
-  constexpr Index fewest_sets = 18;
-  const Sets sets(whole_row_keys(rows));
-  const Index times = sets.count() >= fewest_sets ? common_factor(sets.sizes) : 1;
+std::optional<Dataset> without_pasting(const Dataset& rows, const Ranks& ranks) {
+  const Sets sets(ranks.gather(whole_row_keys(rows)));
+  if (sets.count() < fewest_sets || sets.rows_with_a_twin() == 0) return {};
+  const Index factor = common_factor(sets.sizes);
+  const Index times = factor > 1 ? factor : size_of_pasted_part(sets.sizes);
   if (times == 1) return {};
+  const Index first_own = ranks.total_before(rows.rows());
   std::vector<Index> met(sets.count());
-  Dataset once =
-      rows.take(places_where(rows.rows(), [&](Index row) { return met[sets.of_row[row]]++ % times == 0; }));
+  std::vector<Index> kept;
+  for (Index row = 0; row < first_own + rows.rows(); ++row) {
+    const Index set = sets.of_row[row];
+    // Keeping each first copy could leave a later rank with no rows.
+    const Index keeper = ranks.alone() ? 0 : set % std::min(times, sets.sizes[set]);
+    if (met[set]++ % times == keeper && row >= first_own) kept.push_back(row - first_own);
+  }
+  Dataset once = rows.take(kept);
   once.times_pasted *= times;
   return once;
 }
@@ -103,16 +130,17 @@ Copies::Copies(const Dataset& rows, const Ranks& ranks) {
   const Sets sets(all_keys);
   rows_with_a_twin = sets.rows_with_a_twin();
   if (rows_with_a_twin == 0) return;
+  sets_of_three = std::ranges::count_if(sets.sizes, [](Index size) { return size >= 3; });
 
   const std::vector<double> y = ranks.gather(rows.y);
   std::vector<bool> unanimous(sets.count(), true);
   double agreeing = 0;
   for (Index row = 0; row < std::ssize(y); ++row) {
     const Index first = sets.first_rows[sets.of_row[row]];
-    if (y[row] != y[first]) unanimous[sets.of_row[row]] = false;
+    const bool same = in_single_precision(y[row]) == in_single_precision(y[first]);
+    if (!same) unanimous[sets.of_row[row]] = false;
     // Each set has one vote, or a single large one would decide.
-    if (row != first && y[row] == y[first])
-      agreeing += 1 / static_cast<double>(sets.sizes[sets.of_row[row]] - 1);
+    if (row != first && same) agreeing += 1 / static_cast<double>(sets.sizes[sets.of_row[row]] - 1);
   }
   // Cohen's kappa, since targets that are mostly 0 agree by chance.
   const double chance = chance_of_agreeing(y);

@@ -7,9 +7,9 @@
 
 namespace tapegp {
 
-/// If nearly every row occurs k times or a multiple of k, as after pasting or a join: the rows with each k
-/// copies counted once, and k in `times_pasted`.
-std::optional<Dataset> without_pasting(const Dataset& rows);
+/// If the counts of copies show that rows were pasted or joined k times: the rows with each k copies counted
+/// once, and k in `times_pasted`. Over `ranks`, each gives its own rows.
+std::optional<Dataset> without_pasting(const Dataset& rows, const Ranks& ranks = {});
 
 /// Which of some rows in time order were among the earlier ones, given a key for each. Unless their values
 /// are too `precise` to recur, it takes a run of them, in the same order, that is too long to be chance.
@@ -24,6 +24,7 @@ struct Copies {
   /// noise.
   bool agree = false;
   Index rows_with_a_twin = 0;
+  Index sets_of_three = 0;  ///< or more
   /// If they agree, this rank's rows with one of each set of copies; otherwise none.
   std::vector<Index> distinct;
   /// If they agree, the key of each set of inputs that has one target, ascending, and that target.

@@ -18,8 +18,8 @@ struct Dataset {
   std::vector<std::string> names;  ///< of the columns
   std::vector<Index> groups;       ///< each row's, from 0, for coverage within each
   std::vector<std::string> group_names;
-  /// Each row's subject, as any number. Splits keep a subject's rows together, so the coverage is for a new
-  /// one.
+  /// Each row's subject, as any number from 0. Splits keep a subject's rows together, so the coverage is for
+  /// a new one.
   std::vector<Index> subjects;
   /// The columns of 0 or 1 that encode each category. With a 1 in none of them, a row's level is new.
   std::vector<ColumnRange> categories;

@@ -58,11 +58,14 @@ Index count_among(std::span<const Key> known, std::span<const Key> keys) {
   return std::ranges::count_if(keys, [&](Key key) { return std::ranges::binary_search(known, key); });
 }
 
-/// A few accidental copies do not show that every target would come again.
+/// A few accidental copies do not show that every target would come again, and nor do rows that were entered
+/// twice.
 bool is_worth_recalling(const Copies& copies, Index rows) {
   constexpr Index fewest_twins = 10;
   constexpr Index rows_for_each_twin = 20;
-  return copies.agree && copies.rows_with_a_twin >= std::max(fewest_twins, rows / rows_for_each_twin);
+  constexpr Index fewest_triples = 3;
+  return copies.agree && copies.sets_of_three >= fewest_triples &&
+         copies.rows_with_a_twin >= std::max(fewest_twins, rows / rows_for_each_twin);
 }
 
 void note_targets(SeenInputs& seen, const Copies& copies, std::span<const Key> inputs) {

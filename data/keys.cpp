@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <bit>
+#include <cfloat>
+#include <cmath>
 
 #include <tapegp/data/keys.hpp>
 #include <tapegp/engine/order.hpp>
@@ -20,6 +22,11 @@ Key as_key(std::uint64_t state) { return static_cast<Key>(static_cast<Index>(sta
 
 }  // namespace
 
+double in_single_precision(double value) {
+  constexpr double large = 1 << FLT_MANT_DIG;
+  return std::abs(value) >= FLT_MIN && std::abs(value) < large ? static_cast<float>(value) : value;
+}
+
 Key key_with(Key key, double value) { return as_key(mixed(mixed(0, key), value)); }
 
 std::vector<Key> keys_of(MatrixView x, std::span<const ColumnRange> columns) {
@@ -27,7 +34,7 @@ std::vector<Key> keys_of(MatrixView x, std::span<const ColumnRange> columns) {
   for (Index i = 0; i < x.rows; ++i) {
     std::uint64_t state = 0;
     for (const auto [first, count] : columns) {
-      for (Index j = first; j < first + count; ++j) state = mixed(state, x(i, j));
+      for (Index j = first; j < first + count; ++j) state = mixed(state, in_single_precision(x(i, j)));
     }
     keys.push_back(as_key(state));
   }

@@ -11,9 +11,12 @@ namespace tapegp {
 /// keys, so the hash must never change.
 using Key = double;
 
+/// A copy that has been through a float is still a copy. Large numbers, such as labels and times, keep every
+/// digit.
+double in_single_precision(double value);
 /// The key of what had `key`, with one more value.
 Key key_with(Key key, double value);
-/// Of each row's values in those columns.
+/// Of each row's values in those columns, in single precision.
 std::vector<Key> keys_of(MatrixView x, std::span<const ColumnRange> columns);
 inline std::vector<Key> keys_of(MatrixView x) { return keys_of(x, std::array{ColumnRange{0, x.cols}}); }
 std::vector<Key> keys_of(std::span<const Index> labels);

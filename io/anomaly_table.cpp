@@ -31,6 +31,18 @@ Dataset with_surprises(const Encoder& encoder, const Dataset& rows) {
   return whole_rows(encoded);
 }
 
+void flag_rows_without_target(Table& queries) {
+  const std::vector<double>& y = queries.rows.y;
+  require(y.empty() || std::ranges::any_of(y, [](double value) { return !std::isnan(value); }),
+          "no new row has a '{}'; add that column, or give --unusual inputs", queries.columns.target.name);
+  const std::vector<NonData> known = queries.non_data;
+  for (Index row = 0; row < std::ssize(y); ++row) {
+    if (std::isnan(y[row]) && !std::ranges::binary_search(known, row, {}, &NonData::row))
+      queries.non_data.push_back({row, "no target"});
+  }
+  std::ranges::sort(queries.non_data, {}, &NonData::row);
+}
+
 /// Whether an input only tells the time, which in the new rows has moved on. Every new row would be unusual
 /// in it.
 bool is_moving_clock(const Table& queries, const Split& usual, Index input) {
@@ -51,20 +63,26 @@ bool is_moving_clock(const Table& queries, const Split& usual, Index input) {
   const auto [first, last] = std::ranges::minmax(old);
   const Index outside =
       std::ranges::count_if(now, [&](double value) { return value < first || value > last; });
-  return (is_named_as_time(column) || counts_on) && 4 * outside > std::ssize(now);
+  const auto lies_in_this_era = [&](double unit) {
+    return first > 6e8 * unit && last < 4e9 * unit;
+  };  // 1989 to 2096
+  const bool is_unix_time = lies_in_this_era(1) || lies_in_this_era(1000);
+  return (is_named_as_time(column) || counts_on || is_unix_time) && 4 * outside > std::ssize(now);
 }
 
-/// A copy is at no distance from its original, so it cannot show how far off a new row may lie. Where there
-/// are enough sets of copies, each goes whole to one side.
-Split with_copies_together(const Split& usual, std::uint64_t seed) {
-  constexpr Index fewest_sets = 40;
-  if (!usual.is_random || !usual.train.subjects.empty()) return usual;
-  Dataset all = usual.train;
-  all.append(usual.calibration);
-  const Sets sets(keys_of(all.x()));
-  if (sets.rows_with_a_twin() == 0 || sets.count() < fewest_sets) return usual;
-  all.subjects = sets.of_row;
-  return hold_out(all, CalibrationOptions().share, seed);
+/// A row lies close to its copies and to its subject's other rows, so it cannot show how far off a new row
+/// may lie. These are the columns in which such rows agree, if there are enough sets of them to put each
+/// whole on one side.
+std::vector<ColumnRange> columns_of_units(const Dataset& encoded) {
+  constexpr Index fewest_sets = 20;
+  std::vector<std::vector<ColumnRange>> choices;
+  for (const SubjectColumns& level : find_subjects(encoded)) choices.push_back(level.columns);
+  choices.push_back({{0, encoded.columns}});
+  const auto found = std::ranges::find_if(choices, [&](const std::vector<ColumnRange>& columns) {
+    const Sets sets(keys_of(encoded.x(), columns));
+    return sets.rows_with_a_twin() > 0 && sets.count() >= fewest_sets;
+  });
+  return found == choices.end() ? std::vector<ColumnRange>() : *found;
 }
 
 /// 1 for each query of a new subject or level that an earlier query had too.
@@ -88,6 +106,7 @@ TableAnomalies::TableAnomalies(const Columns& columns, const Split& usual, Table
                                const AnomalyOptions& options, const ModelOptions& model, Score score)
     : table(std::move(queries)), alarm_level(-std::log10(options.false_alarm_rate)) {
   (void)find_anomalies({}, {}, options);  // checks the options before the long work
+  if (what == Unusual::target) flag_rows_without_target(table);
   table.rows = data_rows(table.rows, table.non_data);
   require(table.rows.rows() > 0, "there are no new rows");
 
@@ -115,11 +134,6 @@ TableAnomalies::TableAnomalies(const Columns& columns, const Split& usual, Table
 void TableAnomalies::judge_targets(const Columns& columns, const Split& usual, const AnomalyOptions& options,
                                    const ModelOptions& model, Score score) {
   require<OptionError>(score != Score::quantile, "anomalies take the normalized, absolute or interval score");
-  for (Index i = 0; i < table.rows.rows(); ++i) {
-    require(!std::isnan(table.rows.y[i]),
-            "new row {} has no '{}'; fill it in, remove the row, or give --unusual inputs",
-            table.rows.row_numbers[i], columns.target.name);
-  }
   const Encoder encoder = Encoder::learn(columns, usual.train);
   const ScoredModel fitted(
       {encoder.encode(usual.train), encoder.encode(usual.calibration), {}, usual.is_random},
@@ -128,6 +142,7 @@ void TableAnomalies::judge_targets(const Columns& columns, const Split& usual, c
   const ScoredRows& held = fitted.scored;
   const Dataset rows = encoder.encode(table.rows);
   prediction = fitted.predict(rows.x());
+  for (Index i = 0; i < rows.rows(); ++i) input_flags.push_back(encoder.flags(table.rows.x(), i));
   const std::vector<Index> kinds = fitted.familiarity.judge(rows.x(), prediction);
   // A model's smallest sds are its least trustworthy, and they would fill the tail that anomalies must
   // beat. The floor treats old and new rows alike, so the p-values hold.
@@ -154,13 +169,28 @@ void TableAnomalies::judge_distances(const Columns& columns, const Split& usual,
   Columns used = columns;
   if (with_target) used.inputs.push_back(columns.target);
   const auto chosen = [&](const Dataset& some) { return with_target ? whole_rows(some) : some; };
-  const Split apart = with_copies_together(
-      {chosen(usual.train), chosen(usual.calibration), {}, usual.is_random}, options.seed);
-  const Encoder encoder = Encoder::learn(used, apart.train);
-  const Novelty novelty(with_surprises(encoder, apart.train).x());
+  Split apart = usual;
+  std::vector<std::uint8_t> follows;
+  if (usual.is_random && !columns.inputs.empty()) {
+    Dataset all = usual.train;
+    all.append(usual.calibration);
+    const Encoder of_inputs = Encoder::learn(columns, all);
+    const Dataset encoded = of_inputs.encode(all);
+    if (const std::vector<ColumnRange> unit = columns_of_units(encoded); !unit.empty()) {
+      all.subjects = Sets(keys_of(encoded.x(), unit)).of_row;
+      apart = hold_out(all, CalibrationOptions().share, options.seed);
+      apart.calibration = apart.calibration.take(Sets(keys_of(apart.calibration.subjects)).first_rows);
+      const Sets units(keys_of(of_inputs.encode(table.rows).x(), unit));
+      for (Index row = 0; row < table.rows.rows(); ++row)
+        follows.push_back(units.first_rows[units.of_row[row]] == row ? 0 : 1);
+    }
+  }
+  const Encoder encoder = Encoder::learn(used, chosen(apart.train));
+  const Novelty novelty(with_surprises(encoder, chosen(apart.train)).x());
   scores = novelty.scores(with_surprises(encoder, chosen(table.rows)).x(), threads);
-  static_cast<Anomalies&>(*this) = find_anomalies(
-      novelty.scores(with_surprises(encoder, apart.calibration).x(), threads), scores, options);
+  static_cast<Anomalies&>(*this) =
+      find_anomalies(novelty.scores(with_surprises(encoder, chosen(apart.calibration)).x(), threads), scores,
+                     options, {.follows_another = follows});
 }
 
 void TableAnomalies::summarise(const AnomalyOptions& options) {
@@ -178,6 +208,10 @@ void TableAnomalies::summarise(const AnomalyOptions& options) {
         fmt::format("Flagged for lying far beyond every calibration score, and not by a p-value: row{} {}{}.",
                     count == 1 ? "" : "s", fmt::join(far, ", "), count > most_named ? ", ..." : ""));
   }
+  if (const Index odd = std::ssize(input_flags) - std::ranges::count(input_flags, ""); odd > 0)
+    summary.push_back(fmt::format(
+        "Rows with an unusual input, which their flag names: {}. To judge those too, give --unusual row.",
+        odd));
   summary.push_back(change ? fmt::format("By row {}, the new rows had stopped resembling the old. The chance "
                                          "of such a false alarm is at most {:g}%.",
                                          numbers[*change], 100 * options.false_alarm_rate)
@@ -188,9 +222,10 @@ void TableAnomalies::write_csv(std::span<const std::string> keep, const Write& w
   const std::vector<double> flags(flagged.begin(), flagged.end());
   std::vector<std::string> grounds;
   for (std::size_t i = 0; i < flagged.size(); ++i)
-    grounds.emplace_back(far_beyond[i] != 0 ? "far beyond every calibration score"
-                         : flagged[i] != 0  ? "low p-value"
-                                            : "");
+    grounds.emplace_back(far_beyond[i] != 0       ? "far beyond every calibration score"
+                         : flagged[i] != 0        ? "low p-value"
+                         : i < input_flags.size() ? input_flags[i]
+                                                  : "");
   ResultTable results(table.non_data);
   results.add("p_value", p_values);
   results.add("anomaly", flags);

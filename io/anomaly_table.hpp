@@ -23,9 +23,10 @@ struct TableAnomalies : Anomalies {
 
   Table table;  ///< with the rows that are data
   std::vector<double> scores;
-  Prediction prediction;             ///< for a target
-  std::vector<std::string> summary;  ///< lines for people
-  double alarm_level;                ///< of the log martingale
+  Prediction prediction;                 ///< for a target
+  std::vector<std::string> input_flags;  ///< likewise, as `predict` gives them
+  std::vector<std::string> summary;      ///< lines for people
+  double alarm_level;                    ///< of the log martingale
 
  private:
   void judge_targets(const Columns& columns, const Split& usual, const AnomalyOptions& options,

@@ -89,7 +89,8 @@ struct Roles {
   }
 
   [[nodiscard]] std::vector<Key> keys(std::span<const double> y) const {
-    std::vector<Key> all = keys_of(row_major(y, 1));
+    std::vector<Key> all = std::vector<Key>(y.size());
+    std::ranges::transform(all, y, all.begin(), key_with);
     for (const std::vector<double>* column : {&mean, &sd, &lower, &upper})
       std::ranges::transform(all, *column, all.begin(), key_with);
     return all;

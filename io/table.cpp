@@ -144,6 +144,22 @@ void finish(Table& table, const TableFile& file, Index without_target, bool all_
     table.notes.push_back(fmt::format("Rows left out for having no target: {}.", without_target));
 }
 
+/// Leaving out a subject's label does not make its rows independent.
+void note_ignored_subjects(const TableFile& file, const TableOptions& options,
+                           std::vector<std::string>& notes) {
+  constexpr std::size_t fewest_subjects = 18;  // that bounded intervals need
+  for (const std::size_t j :
+       options.subject.empty() ? find_all(file, options.ignore) : std::set<std::size_t>()) {
+    std::set<std::string_view> labels;
+    for (const Records::Row& row : file.block().rows) labels.insert(file.block().cell(row, j));
+    if (labels.size() < fewest_subjects || 2 * labels.size() > file.block().rows.size()) continue;
+    notes.push_back(
+        fmt::format("The values of {} repeat. If they tell subjects apart, give it to --subject, for a "
+                    "promise on new ones.",
+                    file.layout().names[j]));
+  }
+}
+
 /// Where the training file had no header, this one is taken to have none.
 FileOptions like_training(FileOptions options, const Columns& columns) {
   if (columns.unnamed > 0 && !options.header) options.header = false;
@@ -218,7 +234,8 @@ void stream(TableFile& file, const Match& match, const Columns& columns, const F
   Positions kept;
   for (const std::string& column : keep) kept.push_back(file.find(column));
   std::vector<std::string> groups = columns.group ? columns.group->categories : std::vector<std::string>();
-  RunningTotal total;
+  std::vector<double> values(match.inputs.size() + 1);  // of one row, with its target last
+  std::vector<RunningTotal> sums(values.size());
   for (; !file.block().rows.empty(); file.next_block()) {
     QueryBlock block{{.columns = std::ssize(columns.inputs)}};
     const std::vector<std::size_t> totals = rows_labelled_as_totals(file, columns, match.inputs);
@@ -227,15 +244,19 @@ void stream(TableFile& file, const Match& match, const Columns& columns, const F
     for (const Records::Row& row : file.block().rows) {
       const Index place = block.rows.rows();
       const bool is_labelled = std::ranges::binary_search(totals, static_cast<std::size_t>(place));
-      const double y =
-          match.target && !is_labelled ? reader.read(row, *match.target, columns.target) : std::nan("");
-      const bool is_data = row.cells > 0 && !is_labelled && !(&row == &*last && total.is_matched_by(y));
-      total.add(y);
-      if (!is_data) block.non_data.push_back({place, row.cells > 0 ? "total row" : "empty row"});
+      const bool has_values = row.cells > 0 && !is_labelled;
       for (std::size_t j = 0; j < match.inputs.size(); ++j)
-        block.rows.inputs.push_back(is_data ? reader.read(row, match.inputs[j], columns.inputs[j])
-                                            : std::nan(""));
-      block.rows.y.push_back(is_data ? y : std::nan(""));
+        values[j] = has_values ? reader.read(row, match.inputs[j], columns.inputs[j]) : std::nan("");
+      values.back() =
+          has_values && match.target ? reader.read(row, *match.target, columns.target) : std::nan("");
+      const bool is_data = has_values && (&row != &*last || !sums_up(sums, values, columns));
+      if (!is_data) {
+        block.non_data.push_back({place, row.cells > 0 ? "total row" : "empty row"});
+        std::ranges::fill(values, std::nan(""));
+      }
+      for (std::size_t j = 0; j < values.size() && match.target; ++j) sums[j].add(values[j]);
+      block.rows.inputs.insert(block.rows.inputs.end(), values.begin(), values.end() - 1);
+      block.rows.y.push_back(values.back());
       for (const std::size_t j : kept) block.kept.emplace_back(file.block().cell(row, j));
       if (match.group)
         block.rows.groups.push_back(is_data ? reader.read_group(row, *match.group, groups) : 0);
@@ -293,6 +314,7 @@ Table read_table(const std::string& path, const TableOptions& options) {
                           .unnamed = file.layout().has_header ? 0 : std::ssize(file.layout().names)},
               .notes = file.layout().notes};
   const Choice choice(file, options, table.notes);
+  if (!options.is_series) note_ignored_subjects(file, options, table.notes);
   const std::set<std::size_t> text = find_all(file, options.text);
   ValueReader reader(file, joined(choice.inputs, choice.target), options.file, options.file.missing);
   identify_columns(file, choice, text, reader, table.columns);

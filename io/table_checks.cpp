@@ -5,6 +5,7 @@
 #include <regex>
 #include <set>
 
+#include <tapegp/data/keys.hpp>
 #include <tapegp/data/linear_fit.hpp>
 #include <tapegp/data/scaler.hpp>
 #include <tapegp/engine/order.hpp>
@@ -64,17 +65,22 @@ bool looks_like_a_code(double value) {
   return std::regex_match(fmt::format("{}", value), code);
 }
 
-void require_no_hidden_gap(std::span<const double> values, const Column& column, std::span<const double> real,
+void require_no_hidden_gap(Numbers values, const Column& column, std::span<const double> real,
                            const std::string& file) {
   if (values.empty() || column.kind != ColumnKind::number) return;
   for (const double sign : {1.0, -1.0}) {
-    const Index repeats = isolated_repeats(values, sign);
-    if (repeats == 0) continue;
     const double extreme = sign > 0 ? std::ranges::min(values) : std::ranges::max(values);
-    require(!looks_like_a_code(extreme) || std::ranges::count(real, extreme) > 0,
+    if (!looks_like_a_code(extreme)) continue;
+    const Index count = std::ranges::count(values, extreme);
+    // Surveys have neighbouring codes, such as 998 and 999, which would hide each other.
+    for (const double next : {extreme + sign, extreme + 2 * sign}) {
+      if (std::abs(extreme) > 9 && looks_like_a_code(next)) std::ranges::replace(values, next, extreme);
+    }
+    if (isolated_repeats(values, sign) == 0) continue;
+    require(std::ranges::count(real, extreme) > 0,
             "{}, column {} ({:.60}): {} occurs {} times, far from every other value; if it means missing "
             "give --missing={}, and if it is real, --not-missing={}",
-            file, column.position + 1, column.name, extreme, repeats, extreme, extreme);
+            file, column.position + 1, column.name, extreme, count, extreme, extreme);
   }
 }
 
@@ -85,6 +91,12 @@ bool are_distinct_whole_numbers(Numbers values) {
     return false;
   sort_ascending(values);
   return std::ranges::adjacent_find(values) == values.end();
+}
+
+/// A column's values, where a row that was pasted with its number counts once.
+Numbers once_for_each_copy(MatrixView x, Index column) {
+  const Numbers values = picked(columns_of(x.column(column)), Sets(keys_of(x)).first_rows);
+  return present_values(row_major(values, 1), 0);
 }
 
 /// Whole numbers, each once, with few gaps.
@@ -98,6 +110,9 @@ bool counts_rows(const Numbers& values) {
 std::string last_word(std::string_view name) {
   const auto is_lower = [](char c) { return c >= 'a' && c <= 'z'; };
   const auto is_upper = [](char c) { return c >= 'A' && c <= 'Z'; };
+  // A digit that ends a word belongs to it, as in NO2.
+  const std::size_t last = name.find_last_not_of("0123456789");
+  if (last < name.size() - 1 && (is_lower(name[last]) || is_upper(name[last]))) return {};
   while (!name.empty() && !is_lower(name.back()) && !is_upper(name.back())) name.remove_suffix(1);
   std::size_t first = name.size();
   while (first > 0 && is_lower(name[first - 1])) --first;
@@ -159,10 +174,10 @@ void require_no_hidden_gaps(const Table& table, std::span<const double> real, co
 }
 
 bool is_named_as_time(const Column& column) {
-  constexpr std::array<std::string_view, 21> words{
-      "t",     "time",   "timestamp", "date",   "year",    "years", "quarter",
-      "month", "months", "week",      "weeks",  "day",     "days",  "hour",
-      "hours", "minute", "minutes",   "second", "seconds", "step",  "period"};
+  constexpr std::array<std::string_view, 23> words{
+      "ts",      "datetime", "t",       "time",   "timestamp", "date", "year",  "years",
+      "quarter", "month",    "months",  "week",   "weeks",     "day",  "days",  "hour",
+      "hours",   "minute",   "minutes", "second", "seconds",   "step", "period"};
   return !column.date_format.empty() ||
          (column.kind == ColumnKind::number && std::ranges::count(words, last_word(column.name)) > 0);
 }
@@ -170,13 +185,15 @@ bool is_named_as_time(const Column& column) {
 void leave_out_row_numbers(Table& table, const std::set<std::size_t>& wanted) {
   constexpr Index fewest_to_tell = 20;  // a few measurements can be consecutive by chance
   const std::vector<Column>& inputs = table.columns.inputs;
+  if (inputs.size() < 2) return;
   const auto values_of = [&](Index j) {
     const bool may_count = inputs[j].kind == ColumnKind::number && !wanted.contains(inputs[j].position) &&
                            !is_named_as_time(inputs[j]);
-    const MatrixView x = table.rows.x();
+    // Most columns repeat within the first rows.
     const bool starts_so =
-        may_count && (x.rows < 100 || are_distinct_whole_numbers(present_values(x.row_range(0, 100), j)));
-    return starts_so ? present_values(x, j) : Numbers();
+        may_count && are_distinct_whole_numbers(once_for_each_copy(
+                         table.rows.x().row_range(0, std::min<Index>(400, table.rows.rows())), j));
+    return starts_so ? once_for_each_copy(table.rows.x(), j) : Numbers();
   };
   const auto counts_from_one = [&](Index j) {
     const Numbers values = values_of(j);
@@ -186,7 +203,10 @@ void leave_out_row_numbers(Table& table, const std::set<std::size_t>& wanted) {
   const std::vector<Index> counters = places_where(std::ssize(inputs), counts_from_one);
   // Several shuffled counters are the levels of a Latin hypercube.
   const auto only_numbers = [&](Index j) {
-    if (is_named_as_label(inputs[j])) return are_distinct_whole_numbers(values_of(j));
+    if (is_named_as_label(inputs[j])) {
+      const Numbers values = values_of(j);  // a price index is no label
+      return last_word(inputs[j].name) == "id" ? are_distinct_whole_numbers(values) : counts_rows(values);
+    }
     return std::ranges::count(counters, j) > 0 && counters.size() == 1;
   };
   const std::vector<Index> kept = places_where(std::ssize(inputs), std::not_fn(only_numbers));

@@ -8,19 +8,19 @@
 namespace tapegp {
 namespace {
 
+constexpr double rounding = 1e-3;        // of a sum as it is shown
 constexpr std::size_t closing_rows = 3;  // such as a sum, a mean and a count
 
 std::string label_of(std::string_view cell) {
-  constexpr std::size_t longest = 16;
+  constexpr std::size_t longest = 64;
   if (cell.ends_with(':')) cell.remove_suffix(1);
   return cell.size() <= longest ? lower_case(as_seen(cell)) : "";
 }
 
 /// These can stand anywhere in a table.
 bool says_total(std::string_view label) {
-  constexpr std::array<std::string_view, 5> labels{"total", "totals", "grand total", "subtotal",
-                                                   "overall total"};
-  return std::ranges::count(labels, label) > 0;
+  constexpr std::array<std::string_view, 3> labels{"total", "totals", "subtotal"};
+  return std::ranges::count(labels, label) > 0 || label.ends_with(" total");
 }
 
 /// These are also grades and names, so they count only near the end, and only if no other row has them.
@@ -54,16 +54,29 @@ std::vector<std::size_t> rows_labelled_as_totals(const TableFile& file, const Co
     while (block.cell(row, first).empty()) ++first;
     const std::string_view cell = block.cell(row, first);
     const bool near_the_end = rows_after++ < closing_rows;
-    if (cell[0] < 'A') continue;  // a number, as most are
+    if (is_number(cell)) continue;
     const std::string label = label_of(cell);
     if (!says_total(label) && !(near_the_end && closes_the_table(block, row, first))) continue;
     const auto input = std::ranges::find(positions, first);
+    const bool is_category =
+        input != positions.end() && columns.inputs[input - positions.begin()].kind == ColumnKind::category;
+    if (is_category && label == "total" && rows_after > 1) continue;  // a name, among other rows
     if (input == positions.end() ||
         std::ranges::count(columns.inputs[input - positions.begin()].categories, label, label_of) == 0)
       places.push_back(place);
   }
   std::ranges::reverse(places);
   return places;
+}
+
+bool sums_up(std::span<const RunningTotal> earlier, std::span<const double> values, const Columns& columns) {
+  for (std::size_t j = 0; j < columns.inputs.size(); ++j) {
+    const bool is_other = columns.inputs[j].kind == ColumnKind::number
+                              ? std::abs(values[j] - earlier[j].sum()) > rounding * std::abs(values[j])
+                              : values[j] >= 0;  // a known category, or a date
+    if (is_other) return false;
+  }
+  return earlier.back().is_matched_by(values.back());
 }
 
 void RunningTotal::add(double value) {
@@ -75,7 +88,6 @@ void RunningTotal::add(double value) {
 
 bool RunningTotal::is_matched_by(double value) const {
   constexpr Index fewest_rows = 4;
-  constexpr double rounding = 1e-3;
   return count_ >= fewest_rows && std::abs(value) > 2 * largest_ &&
          std::abs(value - sum_) <= rounding * std::abs(value);
 }

@@ -20,11 +20,16 @@ class RunningTotal {
   /// NaN is passed over.
   void add(double value);
   [[nodiscard]] bool is_matched_by(double value) const;
+  [[nodiscard]] double sum() const { return sum_; }
 
  private:
   Index count_ = 0;
   double sum_ = 0;
   double largest_ = 0;
 };
+
+/// Whether a row's target, which is its last value, sums up the earlier ones, and each input is blank or does
+/// so too.
+bool sums_up(std::span<const RunningTotal> earlier, std::span<const double> values, const Columns& columns);
 
 }  // namespace tapegp

@@ -108,6 +108,16 @@ TEST_SUITE("splits") {
     pasted.append(smooth_data(2, 2, 0.1, 2));
     const Dataset once = without_pasting(pasted).value_or(Dataset());
     CHECK((once.rows() == 42 && once.times_pasted == 3));
+    Dataset narrowed = rows;
+    for (double& value : narrowed.inputs) value = static_cast<float>(value);
+    narrowed.append(rows);
+    CHECK(without_pasting(narrowed).value_or(Dataset()).rows() == 40);
+    for (const Index times : {2, 5}) {
+      Index row = 0;
+      CHECK(
+          without_pasting(with_copies(rows, [&] { return ++row <= 25 ? times : 1; })).value_or(Dataset()).y ==
+          rows.y);
+    }
     Random random(1);
     for (int trial = 0; trial < 200; ++trial) {
       std::vector<Index> drawn(20 + random.below(300));
@@ -124,10 +134,21 @@ TEST_SUITE("splits") {
     const Cutoffs q =
         ScorePools(scores, {.kinds = kinds, .stand_ins = 1}).quantiles(0.2, 4, {.kinds = asked}, warning);
     CHECK(q[0] == 8);
-    CHECK_NEAR(q[1], 50 * normal_half_width(0.2) / normal_half_width(0.5), 1e-9);
-    CHECK_NEAR(q[2], 70 * normal_half_width(0.2) / normal_half_width(0.5), 1e-9);
+    CHECK_NEAR(q[1], 50 * std::sqrt(3) * normal_half_width(0.2) / normal_half_width(1.0 / 3), 1e-9);
+    CHECK_NEAR(q[2], 70 * std::sqrt(3) * normal_half_width(0.2) / normal_half_width(1.0 / 3), 1e-9);
     CHECK(q[3] == 9);  // of the ten that are no stand-ins
     CHECK(warning.find("may still miss") != std::string::npos);
+
+    // A group that has only repeats takes after the other groups' new rows.
+    const std::vector<Index> groups{0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1};
+    const std::vector<Index> by_group{1, 1, 1, 1, 1, 0, 0, 0, 0, 0, 0};
+    const std::vector<Index> first{0};
+    CHECK(ScorePools(scores, {{groups}, {}, by_group}).quantiles(0.3, 1, {{first}, {}, first}, warning)[0] ==
+          50);
+
+    // Of two levels with five rows each, one gross row decides nothing.
+    const Numbers levels{1, 1, 1, 1, 1, 2, 2, 2, 2, 1000};
+    CHECK(ConformalQuantiles(levels, Numbers(10, 0.2)).beyond_largest(0.1) < 6);
   }
 }
 
@@ -259,6 +280,8 @@ TEST_SUITE("default model") {
     const Split split{unnamed(clinic.admit(20, 4)), unnamed(clinic.admit(700, 3))};
     const CalibratedModel model = fit(split);
     CHECK((model.method() == Conformal::split && model.calibration_rows() == 2100));
+    const Dataset named = clinic.admit(20, 4);
+    CHECK_FAILS(InputError, "subjects that also train", fit(Split{named, named}, fast));
     const CalibratedModel plain(model.model(), split.calibration.x(), split.calibration.y);
     CHECK(model.predict(split.train.x()).upper == plain.predict(split.train.x()).upper);
   }

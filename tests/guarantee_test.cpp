@@ -42,6 +42,12 @@ TEST_SUITE("guarantees") {
         SplitConformal(counts, {level}, Score::absolute).intervals({Numbers{40}}, {.thresholds = {40, 40.9}});
     CHECK_NEAR(near.exceedances[0][0], 0.159, 0.05);
     CHECK(near.exceedances[1] == near.exceedances[0]);
+    // An exact list of prices, at uneven steps.
+    const Numbers prices = drawn(300, [](Index i) { return std::sqrt(i % 60); });
+    for (const double price : std::span(prices).first(60))
+      CHECK(SplitConformal(prices, {prices}, Score::absolute)
+                .intervals({Numbers{price}}, {.thresholds = {price}})
+                .exceedances[0][0] < 0.01);
   }
 
   TEST_CASE("a lone row far beyond the rest is flagged, but a heavy tail seldom is") {

@@ -287,7 +287,7 @@ TEST_SUITE("default model") {
       rows.inputs.insert(rows.inputs.end(), {people.inputs[i % 60], random.uniform()});
       rows.y.push_back(people.y[i % 60] + random.normal() / 4);
     }
-    rows.append(rows.take(index_range(0, 100)));
+    for (const Index count : {70, 30}) rows.append(rows.take(index_range(0, count)));
     for (const bool named : {false, true}) {
       for (Index i = 0; i < 400 && named; ++i) rows.subjects.push_back(i % 60);
       const Numbers found = on_two_ranks([&](const Ranks& ranks) {

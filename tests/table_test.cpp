@@ -136,6 +136,9 @@ TEST_SUITE("tables") {
       CHECK_FAILS(InputError, std::string("--missing=") + code, read_text(with(code)));
     for (const char* real : {"0", "1060", "5123.292", "15", "1", "-273.15"})
       CHECK(read_text(with(real)).rows.inputs[0] == std::stod(real));
+    CHECK_FAILS(
+        InputError, "999 occurs",
+        read_text(one_column(60, [](int i) { return std::to_string(i < 10 ? 998 + i % 2 : i % 20); })));
     CHECK(std::isnan(read_text(with("-200.0"), {.file = {.missing = {"-200"}}}).rows.inputs[0]));
     CHECK(read_text(with("-200"), {.not_missing = {-200}}).rows.inputs[0] == -200);
   }
@@ -152,6 +155,7 @@ TEST_SUITE("tables") {
     const Table table = read_text(text);
     CHECK(notes(table, "id only numbers the rows"));
     CHECK(table.columns.input_names() == Words{"day", "p", "q", "r"});
+    CHECK(notes(read_text(text + text.substr(text.find('\n') + 1)), "id only numbers the rows"));
     CHECK(notes(read_text(text, {.input = {"id"}}), "id counts the rows"));
     CHECK(notes(table, "exactly from p, q."));
     CHECK(notes(table, "time order, by day"));
@@ -169,6 +173,7 @@ TEST_SUITE("tables") {
     CHECK(inputs("n,b,y\n", 0) == Words{"b"});
     CHECK(inputs("week,b,y\n", 0) == Words{"week", "b"});
     CHECK(inputs("a,b,y\n", 7) == Words{"a", "b"});
+    CHECK(inputs("NO2,b,y\n", 7) == Words{"NO2", "b"});
     CHECK(inputs("PassengerId,b,y\n", 7) == Words{"b"});
     CHECK(read_text(one_column(30, [](int i) { return std::to_string(i); })).columns.inputs.size() == 1);
   }
@@ -191,6 +196,7 @@ TEST_SUITE("tables") {
           "5, 0 empty row, 2 empty row, 4 empty row");
     CHECK(non_data("id,c,x\na,Good,1\nSubtotal,,1\nb,Good,2\nc,Good,2\nd,Good,2\nMean:,,2\n") ==
           "6, 1 total row, 5 total row");
+    CHECK(non_data("c,x,y\nGood,1,2\nTotal,1,3\nGood,1,4\nGood,1,5\n,2,14\n") == "5");
     CHECK(non_data("x,c\n1,Good\nTotal,\n") == "2, 1 total row");
     CHECK(non_data("c,x,y\nGood,1,2\nGood,1,3\nGood,1,4\nGood,1,5\n,4,14\n") == "5, 4 total row");
   }

@@ -153,7 +153,7 @@ class Conformal(Command):
         moved = self.file(as_csv([[a, b, str(float(y) + 4)] for a, b, y in make_rows(60, 2)]))
         self.table("anomalies", usual, moved, *FAST)
         self.assertIn("stopped resembling", self.said)
-        self.refuses(1, "new row 1 has no 'y'", "anomalies", usual, self.file("a,b\n0,0\n"))
+        self.refuses(1, "no new row has a 'y'", "anomalies", usual, self.file("a,b\n0,0\n"))
 
 
 if __name__ == "__main__":
