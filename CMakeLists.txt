@@ -35,12 +35,15 @@ endif()
 # Headers sit beside their sources, and are included as <tapegp/...> through these links.
 set(include_root "${PROJECT_BINARY_DIR}/include")
 file(MAKE_DIRECTORY "${include_root}/tapegp")
-foreach(entry tapegp.hpp mpi.hpp engine cpu cuda autodiff data models conformal io)
+# Each may include only those before it.
+set(layers engine autodiff training data models conformal tasks io report)
+foreach(entry tapegp.hpp mpi.hpp cpu cuda ${layers})
   file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${entry}" "${include_root}/tapegp/${entry}" SYMBOLIC)
 endforeach()
 
 file(GLOB cpu_sources CONFIGURE_DEPENDS cpu/*.cpp)
-file(GLOB core_sources CONFIGURE_DEPENDS engine/*.cpp autodiff/*.cpp data/*.cpp models/*.cpp conformal/*.cpp io/*.cpp)
+list(TRANSFORM layers APPEND "/*.cpp" OUTPUT_VARIABLE core_patterns)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${core_patterns})
 # What loops need to vectorise. Unlike -ffast-math, these keep NaN and infinity.
 set(vector_options -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=fast)
 if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
@@ -49,10 +52,10 @@ endif()
 set_source_files_properties(${cpu_sources} PROPERTIES COMPILE_OPTIONS "${vector_options}")
 
 add_library(tapegp_core OBJECT ${core_sources} ${cpu_sources})
-# With CMAKE_UNITY_BUILD, each folder is one translation unit, so names must be unique within a folder.
+# With CMAKE_UNITY_BUILD, each layer is one translation unit, so names must be unique within it.
 set_target_properties(tapegp_core PROPERTIES UNITY_BUILD_MODE GROUP)
 foreach(source ${core_sources})
-  string(REGEX REPLACE ".*/([a-z]+)/[^/]*$" "\\1" folder ${source})
+  string(REGEX MATCH "^[a-z]+" folder ${source})
   set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
 endforeach()
 target_compile_features(tapegp_core PRIVATE cxx_std_20)

@@ -1,18 +1,23 @@
-// The whole public interface.
+// The whole public interface. What it includes, directly or not, is all that is installed.
 #pragma once
 
 #include <tapegp/autodiff/gradient_check.hpp>
-#include <tapegp/conformal/fit.hpp>
-#include <tapegp/conformal/study.hpp>
+#include <tapegp/conformal/anomalies.hpp>
+#include <tapegp/conformal/cross_conformal.hpp>
+#include <tapegp/conformal/ordinal_conformal.hpp>
+#include <tapegp/data/copies.hpp>
 #include <tapegp/engine/error.hpp>
-#include <tapegp/io/anomaly_table.hpp>
-#include <tapegp/io/calibrate_file.hpp>
 #include <tapegp/io/checkpoint_file.hpp>
-#include <tapegp/io/forecast_table.hpp>
-#include <tapegp/io/html_report.hpp>
 #include <tapegp/io/model_file.hpp>
 #include <tapegp/io/output_file.hpp>
 #include <tapegp/io/predict_file.hpp>
-#include <tapegp/io/study_report.hpp>
-#include <tapegp/models/kernel_parser.hpp>
-#include <tapegp/models/local_scale.hpp>
+#include <tapegp/models/corrections/density_ratio.hpp>
+#include <tapegp/models/corrections/local_scale.hpp>
+#include <tapegp/models/corrections/quantile_heads.hpp>
+#include <tapegp/models/gp/regressor.hpp>
+#include <tapegp/models/kernels/kernel_parser.hpp>
+#include <tapegp/report/html_report.hpp>
+#include <tapegp/report/study_report.hpp>
+#include <tapegp/tasks/fit/fit.hpp>
+#include <tapegp/tasks/forecast.hpp>
+#include <tapegp/tasks/study.hpp>

@@ -4,6 +4,7 @@ Peers' results are kept in build/widths, and used again; delete that folder to m
 """
 
 import argparse
+import csv
 import gzip
 import json
 import math
@@ -11,6 +12,7 @@ import os
 import statistics
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 
 from compare import BENCH, BUILD, peer_python, use_fast_blas
@@ -34,9 +36,37 @@ COLUMNS = {
 }
 
 
-def ours(splits: Path, *options: str) -> Result:
-    command = [BUILD / "tapegp", "study", "--model=auto", "--json", "--splits", splits, "--seeds", splits.name]
-    run = json.loads(subprocess.run([*command, *options], capture_output=True, check=True).stdout)["runs"][0]
+def tapegp(*arguments: str | Path) -> str:
+    return subprocess.run([BUILD / "tapegp", *arguments], capture_output=True, check=True, text=True).stdout
+
+
+def targets(lines: list[str]) -> list[float]:
+    return [float(line.rpartition(",")[2]) for line in lines[1:]]
+
+
+def ours(splits: Path) -> Result:
+    """As it is used: `fit` gets the peers' training and calibration rows in one table, and splits them itself."""
+    training, calibration, test = (
+        (splits / f"{part}.csv").read_text().splitlines() for part in ("train", "calibration", "test")
+    )
+    table, model = splits / "both.csv", splits / "model.tgp"
+    table.write_text("\n".join(training + calibration[1:]))
+    start = time.perf_counter()
+    tapegp("fit", table, "-o", model, "--seed", splits.name)
+    rows = list(csv.DictReader(tapegp("predict", model, splits / "test.csv").splitlines()))
+    seconds = time.perf_counter() - start
+    ends = [(float(row["lower"]), float(row["upper"])) for row in rows]
+    return {
+        "width": statistics.fmean(upper - lower for lower, upper in ends) / statistics.pstdev(targets(training)),
+        "coverage": statistics.fmean(
+            lower <= y <= upper for (lower, upper), y in zip(ends, targets(test), strict=True)
+        ),
+        "seconds": seconds,
+    }
+
+
+def ours_on_their_split(splits: Path) -> Result:
+    run = json.loads(tapegp("study", "--model=auto", "--json", "--splits", splits, "--seeds", splits.name))["runs"][0]
     return run | {"width": run["standardised_width"]}
 
 
@@ -64,7 +94,7 @@ def compare(splits: Path, args: argparse.Namespace) -> tuple[float, float]:
         name: min((peers[p]["width"] for p in group if p in peers), default=math.inf) for name, group in COLUMNS.items()
     }
     auto = means([ours(folder) for folder in folders])
-    plain = means([ours(folder, "--conformal=split") for folder in shared])
+    plain = means([ours_on_their_split(folder) for folder in shared])
     ratios = auto["width"] / min(best["LightGBM"], best["GPyTorch NE"]), auto["width"] / min(best.values())
     cells = [
         splits.name,

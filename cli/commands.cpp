@@ -7,6 +7,12 @@
 #include <set>
 #include <utility>
 
+#include <tapegp/io/online_state.hpp>
+#include <tapegp/io/task_tables.hpp>
+#include <tapegp/report/anomaly_report.hpp>
+#include <tapegp/report/forecast_report.hpp>
+#include <tapegp/report/sentences.hpp>
+
 #include "progress_bar.hpp"
 #include "source.hpp"
 
@@ -75,10 +81,10 @@ void write_report(const std::string& path, const Study& study, const Source& sou
   const Columns& columns = source.table.columns;
   const std::string title = title_for("Prediction intervals for", columns, data);
   write_atomically(
-      path, {format_html(
+      path, {spelled(format_html(
                 study, {title, columns.target,
                         columns.inputs.size() == 1 ? columns.inputs[0] : Column{.kind = ColumnKind::category},
-                        std::move(notes)})});
+                        std::move(notes)}))});
 }
 
 /// Every row trains or calibrates the saved model, so none can test it.
@@ -110,18 +116,17 @@ Notes describe_fit(const TableModel& fitted, const FitArguments& arguments, Inde
       copies > 0) {
     lines.push_back(fmt::format(
         "Training rows that are exact copies of another: {}. Each set of copies counts once{}.", copies,
-        model.calibration().held_out.familiarity.seen.recalled_keys.empty()
+        !model.promise().recalls_targets
             ? ""
             : ", and a query that repeats a training row's inputs gets its target"));
   }
   append(lines, describe_scope(model.promise()));
   lines.push_back(describe_precision(model.promise(), alpha));
   if (model.method() == Conformal::cross) {
-    const double least = 1 - 2 * alpha - std::sqrt(2 / static_cast<double>(model.promise().units));
     lines.push_back(fmt::format("That is usual for CV+; what it guarantees is {:.1f}% on average.",
-                                100 * std::max(0.0, least)));
+                                100 * guarantee_of_cross_conformal(model.promise().units, alpha)));
   }
-  if (const auto& heads = model.calibration().held_out.heads; heads && heads->record().weights.empty())
+  if (model.promise().has_flat_heads)
     lines.emplace_back(
         "The quantile heads found nothing that holds on unseen rows, so the band follows the sd.");
   if (shifted.rows() > 0 && !fitted.columns.group) {
@@ -156,7 +161,7 @@ std::string fit_json(const TableModel& fitted, const FitArguments& arguments, In
                                 {"notes", notes}};
   for (const Outlier& outlier : summary.outliers) result["outlier_lines"].push_back(outlier.row);
   if (promise.effective_sample_size) result["effective_sample_size"] = *promise.effective_sample_size;
-  return result.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
+  return spelled(result.dump(2, ' ', false, nlohmann::json::error_handler_t::replace)) + '\n';
 }
 
 }  // namespace
@@ -182,7 +187,7 @@ void study(const StudyArguments& arguments) {
   for (const auto runs : runs_by_model(result)) {
     if (runs[0].summary) say(describe_capping(arguments.model, *runs[0].summary));
   }
-  fmt::print("{}", arguments.json ? format_json(result) : format_table(result));
+  fmt::print("{}", arguments.json ? format_json(result) : spelled(format_table(result)));
   if (!arguments.report.empty()) write_report(arguments.report, result, source, arguments.data, notes);
 }
 
@@ -256,20 +261,45 @@ void predict(const PredictArguments& arguments) {
         {fmt::format("Flagged rows: {} of {}. For a new category the coverage is approximate, and for a far "
                      "value or an unusual gap there is no promise.",
                      summary.flagged, summary.rows)});
-  if (summary.with_target > 0) {
+  if (summary.metrics.rows() > 0) {
     say(
         {fmt::format("Of {} rows with a target, {:.1f}% are covered, at a mean width of {:.4g}. That is a "
                      "fair test only if `fit` never saw them.",
-                     summary.with_target, 100 * summary.coverage, summary.width)});
+                     summary.metrics.rows(), 100 * summary.metrics.coverage(), summary.metrics.width())});
   }
 }
 
 void calibrate(const CalibrateArguments& arguments) {
-  say(calibrate_file(arguments.calibration, arguments.queries, arguments.options, [](std::string_view text) {
-    print(text);
-    // An online state must not move on past results that were lost.
-    if (std::fflush(stdout) != 0) throw Error("the results could not be written; is the disk full?");
-  }));
+  const CalibrateOptions& options = arguments.options;
+  const std::string& state = arguments.state;
+  validate(options);
+  if (arguments.calibration == "-" && arguments.queries == "-")
+    throw OptionError("only one of the tables can be standard input");
+  if (!state.empty() && !options.online) throw OptionError("--state, --step and --window need --online");
+  if (!state.empty()) require_writable(state, {arguments.calibration, arguments.queries});
+  const Table held_out =
+      read_predictions(arguments.calibration, options, arguments.file, arguments.not_missing);
+  const Table queries = read_queries(arguments.queries, held_out.columns, arguments.file, arguments.keep);
+  Notes notes = held_out.notes;
+  append(notes, queries.notes);
+
+  std::optional<FileLock> lock;
+  OnlineHistory history{state};
+  if (!state.empty()) lock.emplace(state);
+  if (lock && std::filesystem::exists(state)) {
+    const Index steps = history.record.emplace(load_online_record(state)).state.steps;
+    notes.push_back(fmt::format("Resumed from {}, after {} targets; the calibration rows are not used again.",
+                                state, steps));
+  }
+  const CalibratedTable found = tapegp::calibrate(held_out, queries, options, lock ? &history : nullptr);
+  write_csv(found, queries, options.predict, arguments.keep, print);
+  // An online state must not move on past results that were lost.
+  if (std::fflush(stdout) != 0) throw Error("the results could not be written; is the disk full?");
+  if (history.record) save(state, *history.record);
+
+  say({fmt::format("Calibrating with the {} score.", name_of(found.score))});
+  say(notes);
+  say(describe_calibration(found, options));
 }
 
 void forecast(const ForecastArguments& arguments) {
@@ -292,11 +322,12 @@ void forecast(const ForecastArguments& arguments) {
     return TableForecast(read_table(arguments.data, reading), options, arguments.known);
   }();
   say(found.notes);
-  arguments.json ? print(found.json()) : found.write_csv(print);
-  say(found.summary());
+  arguments.json ? print(spelled(format_json(found))) : write_csv(found, print);
+  say(describe_forecasts(found));
   if (!arguments.report.empty())
-    write_atomically(arguments.report,
-                     {found.html(title_for("Forecasts of", found.table.columns, arguments.data))});
+    write_atomically(
+        arguments.report,
+        {spelled(format_html(found, title_for("Forecasts of", found.table.columns, arguments.data)))});
 }
 
 void anomalies(const AnomalyArguments& arguments) {
@@ -330,11 +361,12 @@ void anomalies(const AnomalyArguments& arguments) {
     return TableAnomalies(columns, split, std::move(queries), arguments.what, rates, model,
                           arguments.study.score);
   }();
-  found.write_csv(arguments.keep, print);
-  say(found.summary);
+  write_csv(found, arguments.keep, print);
+  say(describe_anomalies(found));
   if (!arguments.report.empty())
-    write_atomically(arguments.report,
-                     {found.html(title_for("Anomalies of", columns, arguments.queries), notes)});
+    write_atomically(
+        arguments.report,
+        {spelled(format_html(found, title_for("Anomalies of", columns, arguments.queries), notes))});
 }
 
 void info() {

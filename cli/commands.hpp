@@ -2,6 +2,8 @@
 #pragma once
 
 #include <tapegp/tapegp.hpp>
+#include <tapegp/tasks/anomaly_table.hpp>
+#include <tapegp/tasks/calibrate.hpp>
 
 namespace tapegp::cli {
 
@@ -43,7 +45,11 @@ struct ForecastArguments : TrainingArguments {
 struct CalibrateArguments {
   std::string calibration;
   std::string queries;
-  CalibrateFileOptions options;
+  std::string state;  ///< a file that an online calibration resumes from, if it exists, and is saved to
+  std::vector<std::string> keep;
+  FileOptions file;
+  std::vector<double> not_missing;
+  CalibrateOptions options;
 };
 
 struct PredictArguments {

@@ -6,6 +6,7 @@
 
 #include "commands.hpp"
 #include "job.hpp"
+#include "spelling.hpp"
 
 namespace tapegp::cli {
 namespace {
@@ -263,7 +264,7 @@ void add_study(CLI::App& app, StudyArguments& arguments) {
 }
 
 void add_calibrate(CLI::App& app, CalibrateArguments& arguments) {
-  CalibrateFileOptions& options = arguments.options;
+  CalibrateOptions& options = arguments.options;
   CLI::App& command =
       *app.add_subcommand("calibrate", "Write intervals for any other model's predictions, as CSV");
   command
@@ -271,7 +272,7 @@ void add_calibrate(CLI::App& app, CalibrateArguments& arguments) {
                   "A table of y, mean and perhaps sd, for rows that the model never saw")
       ->required();
   command.add_option("NEW", arguments.queries, "A table of the predictions that need intervals")->required();
-  add_request_options(command, options.predict, options.keep);
+  add_request_options(command, options.predict, arguments.keep);
   add_choice(command, "--score", options.score, score_names,
              "quantile reads lower and upper [normalized, or with no sd, absolute]");
   add_group_options(command, options.group, options.bins);
@@ -283,7 +284,7 @@ void add_calibrate(CLI::App& app, CalibrateArguments& arguments) {
   add_choice(command, "--online", options.online, online_names,
              "Adaptive conformal inference, or conformal PID");
   add_steering_options(command, options.steering);
-  command.add_option("--state", options.state, "Resume from this file if it exists, and save to it")
+  command.add_option("--state", arguments.state, "Resume from this file if it exists, and save to it")
       ->type_name("FILE");
   command.option_defaults()->group("Columns (by name, or by number from 1)");
   for (const auto& [name, column, usual] : {std::tuple("--target", &options.target, "[y]"),
@@ -292,8 +293,8 @@ void add_calibrate(CLI::App& app, CalibrateArguments& arguments) {
                                             {"--lower", &options.lower, "[lower]"},
                                             {"--upper", &options.upper, "[upper]"}})
     command.add_option(name, *column, usual)->type_name("COLUMN");
-  add_file_options(command, options.file);
-  add_not_missing(command, options.not_missing);
+  add_file_options(command, arguments.file);
+  add_not_missing(command, arguments.not_missing);
   command.footer("Example: tapegp calibrate held-out.csv new.csv --group region > intervals.csv");
   command.callback([&] { calibrate(arguments); });
 }
@@ -347,6 +348,11 @@ void add_anomalies(CLI::App& app, AnomalyArguments& arguments) {
   command.callback([&] { anomalies(arguments); });
 }
 
+int fail(const std::exception& error, int status) {
+  std::cerr << "tapegp: " + spelled(error.what()) + '\n';
+  return status;
+}
+
 int run(int argc, char** argv) {
   CLI::App app("Gaussian-process regression with conformal prediction intervals", "tapegp");
   app.set_version_flag("--version", "tapegp " TAPEGP_VERSION);
@@ -394,10 +400,10 @@ int main(int argc, char** argv) {
   int status = 0;
   try {
     status = tapegp::cli::run(argc, argv);
+  } catch (const tapegp::OptionError& error) {
+    status = tapegp::cli::fail(error, tapegp::cli::bad_usage);
   } catch (const std::exception& error) {
-    std::cerr << std::string("tapegp: ") + error.what() + '\n';
-    status = dynamic_cast<const tapegp::OptionError*>(&error) != nullptr ? tapegp::cli::bad_usage
-                                                                         : tapegp::cli::failed_run;
+    status = tapegp::cli::fail(error, tapegp::cli::failed_run);
   }
   tapegp::cli::leave_job(status);
   return status;

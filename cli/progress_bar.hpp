@@ -10,7 +10,7 @@
 #include <string>
 #include <thread>
 
-#include <tapegp/models/training.hpp>
+#include <tapegp/training/minimise.hpp>
 
 namespace tapegp::cli {
 

@@ -6,14 +6,17 @@
 #include <filesystem>
 #include <utility>
 
+#include <tapegp/data/copies.hpp>
 #include <tapegp/tapegp.hpp>
+
+#include "spelling.hpp"
 
 namespace tapegp::cli {
 
 using Notes = std::vector<std::string>;
 
 inline void say(const Notes& notes) {
-  for (const std::string& note : notes) fmt::print(stderr, "{}\n", note);
+  for (const std::string& note : notes) fmt::print(stderr, "{}\n", spelled(note));
 }
 
 inline void print(std::string_view text) { fmt::print("{}", text); }

@@ -5,9 +5,9 @@
 #include <tapegp/conformal/anomalies.hpp>
 #include <tapegp/conformal/running_scores.hpp>
 #include <tapegp/data/dataset.hpp>
+#include <tapegp/data/neighbour_index.hpp>
 #include <tapegp/engine/order.hpp>
 #include <tapegp/engine/require.hpp>
-#include <tapegp/models/neighbourhood.hpp>
 
 namespace tapegp {
 namespace {

@@ -1,4 +1,4 @@
-// What a calibration is asked, and what it answers.
+// What a calibration is asked, and what it builder.
 #pragma once
 
 #include <array>
@@ -48,6 +48,7 @@ struct Groups {
 };
 /// The code of a calibration row that belongs to no group, and so is not used.
 constexpr Index no_group = -1;
+constexpr Index most_groups = 1'000'000;
 
 /// Moves both ends out by `margin`, which may be negative or infinite.
 inline Interval moved_out(Interval interval, double margin) {

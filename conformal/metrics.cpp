@@ -43,6 +43,15 @@ IntervalMetrics measure(std::span<const double> y, const Intervals& intervals, d
           unbounded / n};
 }
 
+void RunningMetrics::add(std::span<const double> y, const Intervals& intervals) {
+  for (std::size_t i = 0; i < y.size(); ++i) {
+    if (std::isnan(y[i])) continue;
+    ++rows_;
+    covered_ += intervals.lower.at(i) <= y[i] && y[i] <= intervals.upper.at(i) ? 1 : 0;
+    widths_ += intervals.upper[i] - intervals.lower[i];
+  }
+}
+
 Labelled::Labelled(std::span<const double> targets, const Intervals& intervals,
                    std::span<const Index> codes) {
   for (std::size_t i = 0; i < targets.size(); ++i) {

@@ -19,6 +19,26 @@ struct IntervalMetrics {
 
 IntervalMetrics measure(std::span<const double> y, const Intervals& intervals, double alpha);
 
+/// Coverage and width, of rows that come a few at a time.
+class RunningMetrics {
+ public:
+  /// A target that is NaN is passed over.
+  void add(std::span<const double> y, const Intervals& intervals);
+
+  [[nodiscard]] Index rows() const { return rows_; }
+  [[nodiscard]] double coverage() const { return mean_of(covered_); }
+  [[nodiscard]] double width() const { return mean_of(widths_); }
+
+ private:
+  [[nodiscard]] double mean_of(double sum) const {
+    return sum / static_cast<double>(std::max<Index>(1, rows_));
+  }
+
+  Index rows_ = 0;
+  double covered_ = 0;
+  double widths_ = 0;
+};
+
 /// The rows whose target is not NaN.
 struct Labelled {
   Labelled(std::span<const double> targets, const Intervals& intervals, std::span<const Index> codes = {});

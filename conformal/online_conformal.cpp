@@ -1,8 +1,8 @@
 #include <numbers>
 
 #include <tapegp/conformal/online_conformal.hpp>
-#include <tapegp/conformal/ruler.hpp>
 #include <tapegp/conformal/running_scores.hpp>
+#include <tapegp/conformal/score_scale.hpp>
 #include <tapegp/engine/require.hpp>
 
 namespace tapegp {
@@ -78,11 +78,12 @@ Interval OnlineConformal::predict(double mean, double sd) const {
   require(std::isfinite(mean) && std::isfinite(sd) && (sd > 0 || state_.options.score != Score::normalized),
           "a prediction has the mean {} and the sd {}; both must be finite, and the sd above 0", mean, sd);
   const double q = quantile();
-  return q == -no_bound ? Interval{mean, mean} : uncrossed(Ruler(state_.options.score, z_, sd).ends(mean, q));
+  return q == -no_bound ? Interval{mean, mean}
+                        : uncrossed(ScoreScale(state_.options.score, z_, sd).ends(mean, q));
 }
 
 void OnlineConformal::update(double y, double mean, double sd, Interval given) {
-  const double score = Ruler(state_.options.score, z_, sd).score(y - mean);
+  const double score = ScoreScale(state_.options.score, z_, sd).score(y - mean);
   require(std::isfinite(score), "the target {}, with the mean {} and the sd {}, has no finite score", y, mean,
           sd);
   const bool missed = y < given.lower || y > given.upper;

@@ -21,4 +21,8 @@ Promise Promise::of(Index rows, const Strata& strata, Weights weights) {
   return made;
 }
 
+double guarantee_of_cross_conformal(Index units, double alpha) {
+  return std::max(0.0, 1 - 2 * alpha - std::sqrt(2 / static_cast<double>(units)));
+}
+
 }  // namespace tapegp

@@ -17,9 +17,17 @@ struct Promise {
   /// As many independent rows would calibrate as precisely: in the smallest group, if there are groups.
   Index units = 0;
   bool has_groups = false;
-  bool is_of_subjects = false;                  ///< whether the units are named subjects
-  std::vector<std::string> found_subjects;      ///< for each level, the inputs that tell them apart
+  bool is_of_subjects = false;              ///< whether the units are named subjects
+  std::vector<std::string> found_subjects;  ///< for each level, the inputs that tell them apart
+  /// Where kinds of new query are covered by themselves: the rows or subjects behind the one that has fewest.
+  std::optional<Index> units_of_rarest_kind;
+  bool by_regions = false;
+  bool recalls_targets = false;  ///< whether a query that repeats training inputs gets their target
+  bool has_flat_heads = false;   ///< whether quantile heads were trained, but found nothing
   std::optional<double> effective_sample_size;  ///< under a shift
 };
+
+/// What CV+ guarantees on average, with that many rows or subjects.
+double guarantee_of_cross_conformal(Index units, double alpha);
 
 }  // namespace tapegp

@@ -1,4 +1,4 @@
-// Internal: scores that come and go, each in O(log n).
+// Scores that come and go, each in O(log n).
 #pragma once
 
 #include <memory>

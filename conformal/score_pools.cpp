@@ -47,7 +47,6 @@ const std::vector<Index>& ComparableRows::of(const Strata& queries, Index query)
 
 ScorePools::ScorePools(std::vector<double> scores, const Strata& strata)
     : grouped_(!strata.groups.codes.empty()), weighted_(!strata.weights.empty()) {
-  constexpr Index most_groups = 1'000'000;
   if (!strata.kinds.empty() || strata.stand_ins != 0) pool_by_kind(scores, strata);
   require_strata(std::ssize(scores), strata);
   require(!weighted_ || std::ranges::max(strata.weights) > 0, "every calibration row has a weight of 0");
@@ -210,49 +209,6 @@ std::vector<double> ScorePools::p_values(std::vector<double> scores, const Strat
     scores[i] = pool->p_value(scores[i], weight_of(strata, i), tie_share);
   }
   return scores;
-}
-
-Bins Bins::of(std::span<const double> values, Index count) {
-  require<OptionError>(count > 0, "the count of bins is {}; it must be at least 1", count);
-  require(count <= std::ssize(values), "{} rows cannot fill {} bins", values.size(), count);
-  require_finite(values, "values to bin");
-  std::vector<double> sorted(values.begin(), values.end());
-  sort_ascending(sorted);
-  Bins bins;
-  for (Index bin = 1; bin < count; ++bin) {
-    const double edge = sorted[bin * (std::ssize(sorted) + 1) / count - 1];
-    if (edge < sorted.back() && (bins.edges.empty() || edge > bins.edges.back())) bins.edges.push_back(edge);
-  }
-  return bins;
-}
-
-Bins Bins::of(std::span<const double> values, Index count, std::vector<Index>& codes) {
-  Bins bins = of(values, count);
-  codes = bins.codes(values);
-  std::vector<double> unmet = bins.edges;
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    if (codes[i] == std::ssize(unmet) || values[i] != unmet[codes[i]]) continue;
-    unmet[codes[i]] = std::numeric_limits<double>::infinity();
-    codes[i] = no_group;
-  }
-  return bins;
-}
-
-std::vector<Index> Bins::codes(std::span<const double> values) const {
-  std::vector<Index> found(values.size());
-  std::ranges::transform(values, found.begin(), [&](double value) {
-    return std::ranges::lower_bound(edges, value) - edges.begin();
-  });
-  return found;
-}
-
-std::vector<std::string> Bins::names() const {
-  if (edges.empty()) return {"all"};
-  std::vector<std::string> all{fmt::format("up to {:.4g}", edges.front())};
-  for (std::size_t i = 1; i < edges.size(); ++i)
-    all.push_back(fmt::format("{:.4g} to {:.4g}", edges[i - 1], edges[i]));
-  all.push_back(fmt::format("over {:.4g}", edges.back()));
-  return all;
 }
 
 }  // namespace tapegp

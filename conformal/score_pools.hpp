@@ -5,6 +5,7 @@
 #include <map>
 
 #include <tapegp/conformal/intervals.hpp>
+#include <tapegp/conformal/strata.hpp>
 
 namespace tapegp {
 
@@ -20,6 +21,11 @@ struct Strata {
   /// How many of the last calibration rows only stand in for their kind, and are not among "all" of a
   /// group's.
   Index stand_ins = 0;
+};
+
+/// For a method whose scores depend on the query. It takes their groups and weights.
+struct StrataOfBoth {
+  Strata calibration, queries;
 };
 
 /// The calibration rows that a query is compared with, for a p-value or a probability: those of its group and
@@ -73,19 +79,6 @@ class ScorePools {
   bool grouped_, weighted_;
   std::map<std::pair<Index, Index>, ConformalQuantiles> by_kind_;  ///< by group and kind
   std::vector<ConformalQuantiles> pools_;  ///< by group; then an empty one, for those unseen
-};
-
-/// Groups of about equal size, by a number such as the prediction.
-struct Bins {
-  static Bins of(std::span<const double> values, Index count);
-  /// Also gives the codes of those rows, to calibrate by. A row that sets an edge is unlike the rest, so it
-  /// gets `no_group`.
-  static Bins of(std::span<const double> values, Index count, std::vector<Index>& codes);
-
-  [[nodiscard]] std::vector<Index> codes(std::span<const double> values) const;
-  [[nodiscard]] std::vector<std::string> names() const;
-
-  std::vector<double> edges;  ///< ascending; each is the top of its bin
 };
 
 }  // namespace tapegp

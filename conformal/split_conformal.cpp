@@ -1,7 +1,7 @@
 #include <map>
 #include <mutex>
 
-#include <tapegp/conformal/ruler.hpp>
+#include <tapegp/conformal/score_scale.hpp>
 #include <tapegp/conformal/tied_targets.hpp>
 #include <tapegp/engine/backend.hpp>
 #include <tapegp/engine/matrix.hpp>
@@ -17,7 +17,7 @@ struct SplitConformal::State {
             "fit the model again");
     std::vector<double> all = copied<double>(errors.values);
     for (std::size_t i = 0; i < all.size(); ++i)
-      all[i] = Ruler(score, z, errors.sd.empty() ? 0 : errors.sd[i]).score(all[i], tail);
+      all[i] = ScoreScale(score, z, errors.sd.empty() ? 0 : errors.sd[i]).score(all[i], tail);
     return all;
   }
 
@@ -54,7 +54,7 @@ struct SplitConformal::State {
                                                              const Strata& strata) const {
     const TiedTargets tied(errors.targets);
     const auto score_at = [&](double t, double centre, double spread) {
-      return Ruler(score, 0, spread).score(t - centre, Tail::above);
+      return ScoreScale(score, 0, spread).score(t - centre, Tail::above);
     };
     std::vector<std::vector<double>> columns;
     for (const double asked : thresholds) {
@@ -134,23 +134,23 @@ double SplitConformal::quantile(double alpha) const {
 Intervals SplitConformal::intervals(const Predicted& queries, const PredictOptions& options) const {
   const Bands bands(queries, errors().score);
   const Strata strata = queries.strata();
-  Answers answers(options, bands.rows());
-  Intervals& out = answers.out;
+  IntervalBuilder builder(options, bands.rows());
+  Intervals& out = builder.out;
   const double z = normal_half_width(options.alpha);
   // A band suits the ends of one level. The predictive distribution is of the errors themselves.
   const Score unbanded = errors().score == Score::normalized ? Score::normalized : Score::absolute;
-  const auto ruler = [&](Score score, Index row) { return Ruler(score, z, bands.spread(row)); };
-  for (const Answers::Bound& bound : answers.bounds()) {
+  const auto scale_of = [&](Score score, Index row) { return ScoreScale(score, z, bands.spread(row)); };
+  for (const IntervalBuilder::Bound& bound : builder.bounds()) {
     const Score score = bound.is_end ? errors().score : unbanded;
     const Cutoffs q = state_->quantiles(bound.tail, score, z, bound.alpha, bands.rows(), strata, out.warning);
     open_backend(Device::cpu, options.threads)
         .for_each_chunk(bands.rows(), 32, 0, [&](Backend&, Index first, Index count) {
           for (Index i = first; i < first + count; ++i) {
-            const Interval ends = ruler(score, i).ends(bands.centre(i), q[i]);
+            const Interval ends = scale_of(score, i).ends(bands.centre(i), q[i]);
 
             if (bound.lower != nullptr) bound.lower[i] = ends.lower;
             if (bound.upper != nullptr) bound.upper[i] = ends.upper;
-            if (bound.is_end) answers.uncross(i);
+            if (bound.is_end) builder.uncross(i);
           }
         });
   }

@@ -1,4 +1,4 @@
-// Internal: the probability of a target above a threshold, where many targets share values. Errors then have
+// The probability of a target above a threshold, where many targets share values. Errors then have
 // no one shape: on a row whose target is often 0, a whole share of them lies just at minus the mean.
 #pragma once
 

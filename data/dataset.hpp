@@ -10,7 +10,24 @@ struct ColumnRange {
   Index count = 1;
 };
 
-/// Inputs with their targets. All else is optional.
+struct Dataset;
+
+/// A view of rows, with all that training takes. All but `x` and `y` are optional, and as in Dataset.
+struct Observations {
+  MatrixView x;
+  std::span<const double> y;
+  std::span<const double> noise_variances;
+  std::span<const std::string> names;
+  std::span<const Index> row_numbers;
+
+  [[nodiscard]] Observations row_range(Index first, Index count) const;
+  [[nodiscard]] Observations first(Index count) const { return row_range(0, count); }
+  [[nodiscard]] Observations last(Index count) const { return row_range(x.rows - count, count); }
+  /// A copy of the chosen rows, in that order. They keep their numbers.
+  [[nodiscard]] Dataset take(std::span<const Index> chosen) const;
+};
+
+/// The owner of rows: inputs with their targets. All else is optional.
 struct Dataset {
   std::vector<double> inputs;  ///< row after row
   std::vector<double> y;
@@ -25,10 +42,12 @@ struct Dataset {
   std::vector<ColumnRange> categories;
   /// What results call each row: for a table, its line. Without them, rows count from 1.
   std::vector<Index> row_numbers;
-  Index times_pasted = 1;  ///< how many copies of each row there were, before `without_pasting`
+  std::vector<double> noise_variances;  ///< each row's, if it is known. In training it adds to the learnt one
+  Index times_pasted = 1;               ///< how many copies of each row there were, before `without_pasting`
 
   [[nodiscard]] Index rows() const { return std::ssize(y); }
   [[nodiscard]] MatrixView x() const { return row_major(inputs, columns); }
+  [[nodiscard]] Observations view() const { return {x(), y, noise_variances, names, row_numbers}; }
   /// A copy of the chosen rows, in that order. They keep their numbers.
   [[nodiscard]] Dataset take(std::span<const Index> chosen) const;
   /// The same rows with other inputs, of which nothing else is known yet.
@@ -40,9 +59,14 @@ struct Dataset {
 Dataset dataset_of(MatrixView x, std::span<const double> y);
 /// The rows of every rank, rank after rank.
 Dataset gathered(Dataset own, const Ranks& ranks);
+Dataset gathered(const Observations& own, const Ranks& ranks);
 
 /// Throws InputError unless the rows are finite, and each optional part fits them.
+void require_sound(const Observations& rows, std::string_view name);
 void require_sound(const Dataset& rows, std::string_view name);
+
+/// y − mean
+std::vector<double> residuals(std::span<const double> y, std::span<const double> mean);
 
 /// `count` numbers from `first` on.
 std::vector<Index> index_range(Index first, Index count);

@@ -1,4 +1,4 @@
-// Internal: telling which rows are alike, by a hash of their values.
+// Telling which rows are alike, by a hash of their values.
 #pragma once
 
 #include <array>

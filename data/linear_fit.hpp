@@ -1,4 +1,4 @@
-// Internal: ridge regression, for quick looks at a table.
+// Ridge regression, for quick looks at a table.
 #pragma once
 
 #include <tapegp/engine/matrix.hpp>

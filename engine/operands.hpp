@@ -1,4 +1,4 @@
-// Internal: a call's tensors, in the form that both backends' loops and libraries take.
+// A call's tensors, in the form that both backends' loops and libraries take.
 #pragma once
 
 #include <tapegp/engine/backend.hpp>

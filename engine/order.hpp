@@ -1,4 +1,4 @@
-// Internal: order statistics on the host.
+// Order statistics on the host.
 #pragma once
 
 #include <span>

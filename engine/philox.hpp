@@ -1,4 +1,4 @@
-// Internal: counter-based random numbers, shared by host and device.
+// Counter-based random numbers, shared by host and device.
 #pragma once
 
 #include <Random123/philox.h>

@@ -1,4 +1,4 @@
-// Internal: checks whose message is formatted only when they fail.
+// Checks whose message is formatted only when they fail.
 #pragma once
 
 #include <fmt/core.h>

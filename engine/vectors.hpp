@@ -1,4 +1,4 @@
-// Internal: long vectors on the host. In ordinary pages, their first use costs more than most work on them.
+// Long vectors on the host. In ordinary pages, their first use costs more than most work on them.
 #pragma once
 
 #include <span>

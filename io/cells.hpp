@@ -1,4 +1,4 @@
-// Internal: what one cell of a table means.
+// What one cell of a table means.
 #pragma once
 
 #include <fast_float/fast_float.h>
@@ -10,13 +10,9 @@
 #include <string_view>
 #include <vector>
 
-namespace tapegp {
+#include <tapegp/data/text.hpp>
 
-/// Without spaces at either end, no-break ones included.
-std::string_view trimmed(std::string_view text);
-/// With each run of spaces, of any kind, as one plain space, and without marks that cannot be seen.
-std::string as_seen(std::string_view text);
-std::string lower_case(std::string_view text);
+namespace tapegp {
 
 /// A finite number, written with that decimal mark, or else NaN. For the inner loop, which an optional slows.
 inline double number_or_nan(std::string_view cell, char decimal) {

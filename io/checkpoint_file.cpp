@@ -1,7 +1,7 @@
 #include <filesystem>
 
-#include <tapegp/io/archive.hpp>
 #include <tapegp/io/checkpoint_file.hpp>
+#include <tapegp/io/container.hpp>
 #include <tapegp/io/output_file.hpp>
 
 namespace tapegp {
@@ -14,7 +14,7 @@ std::shared_ptr<Checkpoint> checkpoint_file(const std::string& path, double seco
   try {
     if (std::filesystem::exists(path)) {
       Container container = read_container(path);
-      Archive(container, Archive::Direction::load)("checkpoint", earlier);
+      container.for_loading()("checkpoint", earlier);
     }
   } catch (const std::exception&) {
     throw InputError(
@@ -22,7 +22,7 @@ std::shared_ptr<Checkpoint> checkpoint_file(const std::string& path, double seco
   }
   return std::make_shared<Checkpoint>(std::move(earlier), seconds, [path](Checkpoint::Stages stages) {
     Container container;
-    Archive(container, Archive::Direction::save)("checkpoint", stages);
+    container.for_saving()("checkpoint", stages);
     write_container(path, container);
   });
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <tapegp/models/checkpoint.hpp>
+#include <tapegp/training/checkpoint.hpp>
 
 namespace tapegp {
 

@@ -1,4 +1,4 @@
-// Internal: splits lines into cells.
+// Splits lines into cells.
 #pragma once
 
 #include <csv.h>

@@ -162,8 +162,8 @@ class Finder {
       if (over_numbers && !always_means_missing(top.cells[j])) ++(is_number(top.cells[j]) ? numbers : words);
     }
     require(numbers == 0 || (words == 0 && (!counts_up(top) || counts_up(table[1]))),
-            "{}, line {}: this could be names or data; say whether it holds names with --header yes or "
-            "--header no, or pass over titles with --skip",
+            "{}, line {}: this could be names or data; say whether it holds names with `header = yes` or "
+            "`header = no`, or pass over titles with `skip`",
             file_, top.line);
     return numbers == 0;
   }
@@ -184,8 +184,8 @@ class Finder {
     const bool quoted = line_of(table[0]).text.starts_with('"') && line_of(above).text.starts_with('"');
     if (2 * above.filled <= filled_ && !(quoted && above.end + 1 == width_)) return false;
     require(above.end + 1 == width_,
-            "{}, line {}: there are {} names over {} columns; give the right --separator, or pass over "
-            "titles with --skip",
+            "{}, line {}: there are {} names over {} columns; give the right `separator`, or pass over "
+            "titles with `skip`",
             file_, above.line, above.end, width_);
     // R quotes row names. Without that sign, any one of the columns could be the one with no name.
     std::set<std::string_view> labels;
@@ -194,7 +194,7 @@ class Finder {
         std::ranges::all_of(table, [&](const Row& row) { return labels.insert(row.cells[0]).second; });
     require(options_.row_names || written_by_r,
             "{}, line {}: there are {} names over {} columns; if the first column holds row names give "
-            "--row-names yes, and if it is the last that has no name, --row-names no",
+            "`row_names = yes`, and if it is the last that has no name, `row_names = no`",
             file_, above.line, above.end, width_);
     layout_.names.assign(above.cells.begin(), above.cells.begin() + static_cast<Index>(above.end));
     options_.row_names.value_or(true) ? void(layout_.names.emplace(layout_.names.begin()))

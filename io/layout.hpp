@@ -1,4 +1,4 @@
-// Internal: where in a file its table lies, and how it is separated.
+// Where in a file its table lies, and how it is separated.
 #pragma once
 
 #include <span>

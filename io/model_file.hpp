@@ -1,21 +1,42 @@
 // Model files. Each kind of model can also be loaded as the kinds above it.
 #pragma once
 
+#include <concepts>
+#include <iosfwd>
+
 #include <tapegp/conformal/online_conformal.hpp>
-#include <tapegp/io/table_model.hpp>
+#include <tapegp/tasks/fit/table_model.hpp>
 
 namespace tapegp {
 
-void save(const std::string& path, const Model& model);
-void save(const std::string& path, const CalibratedModel& model);
-void save(const std::string& path, const TableModel& model);
+/// Where a model goes: a path, or a binary stream. A file is replaced whole or not at all.
+struct ModelSink {
+  ModelSink(const std::convertible_to<std::string> auto& name) : path(name) {}
+  ModelSink(std::ostream& to) : stream(&to) {}
 
-Model load_model(const std::string& path, const LoadOptions& options = {});
-CalibratedModel load_calibrated_model(const std::string& path, const LoadOptions& options = {});
+  std::string path;
+  std::ostream* stream = nullptr;
+};
+
+/// Where one comes from. A stream is left just after the model.
+struct ModelSource {
+  ModelSource(const std::convertible_to<std::string> auto& name) : path(name) {}
+  ModelSource(std::istream& from) : path("the stream"), stream(&from) {}
+
+  std::string path;
+  std::istream* stream = nullptr;
+};
+
+void save(const ModelSink& to, const Model& model);
+void save(const ModelSink& to, const CalibratedModel& model);
+void save(const ModelSink& to, const TableModel& model);
+
+Model load_model(const ModelSource& from, const LoadOptions& options = {});
+CalibratedModel load_calibrated_model(const ModelSource& from, const LoadOptions& options = {});
 /// A calibrated model that was fitted to arrays gets the columns of a table with no header.
-TableModel load_table_model(const std::string& path, const LoadOptions& options = {});
+TableModel load_table_model(const ModelSource& from, const LoadOptions& options = {});
 
-void save(const std::string& path, const OnlineConformal& calibration);
-OnlineConformal load_online_conformal(const std::string& path);
+void save(const ModelSink& to, const OnlineConformal& calibration);
+OnlineConformal load_online_conformal(const ModelSource& from);
 
 }  // namespace tapegp

@@ -1,15 +1,9 @@
-// Internal: the file in which `calibrate` keeps an online calibration from one run to the next.
+// The file in which `calibrate` keeps an online calibration from one run to the next.
 #pragma once
 
-#include <tapegp/conformal/online_conformal.hpp>
+#include <tapegp/tasks/calibrate.hpp>
 
 namespace tapegp {
-
-struct OnlineRecord {
-  OnlineConformal::State state;
-  std::vector<double> counted;  ///< the key of each row whose target it has had, in order
-  Index first_rows = 0;         ///< how many of those it started from
-};
 
 void save(const std::string& path, const OnlineRecord& record);
 OnlineRecord load_online_record(const std::string& path);

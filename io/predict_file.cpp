@@ -4,7 +4,7 @@
 #include <utility>
 
 #include <tapegp/io/predict_file.hpp>
-#include <tapegp/models/conditioned.hpp>
+#include <tapegp/models/inference/leaves.hpp>
 
 namespace tapegp {
 namespace {
@@ -31,7 +31,7 @@ ResultTable results_of(const TablePrediction& p, const PredictFileOptions& optio
 PredictFileSummary predict_file(const TableModel& model, const std::string& path,
                                 const PredictFileOptions& options, const Write& write) {
   PredictFileSummary summary;
-  const bool by_region = model.model.calibration().held_out.regions != nullptr;
+  const bool by_region = model.model.promise().by_regions;
   // Held back until the first rows have read well.
   std::string header =
       results_of(model.predict({.columns = std::ssize(model.columns.inputs)}, options.predict), options, {},
@@ -44,14 +44,8 @@ PredictFileSummary predict_file(const TableModel& model, const std::string& path
     const TablePrediction p = model.predict(block.rows, options.predict);
     write(std::exchange(header, ""));
     results_of(p, options, block, by_region).write_rows(all_rows, write);
-    for (Index i = 0; i < block.rows.rows(); ++i) {
-      summary.flagged += p.flags[i].empty() ? 0 : 1;
-      const double y = block.rows.y[i];
-      if (std::isnan(y)) continue;
-      ++summary.with_target;
-      summary.coverage += p.lower[i] <= y && y <= p.upper[i] ? 1 : 0;
-      summary.width += p.upper[i] - p.lower[i];
-    }
+    summary.flagged += std::ssize(p.flags) - std::ranges::count(p.flags, "");
+    summary.metrics.add(block.rows.y, p);
     summary.rows += block.rows.rows();
     if (summary.warning.empty()) summary.warning = p.warning;
     block = {{.columns = block.rows.columns}};
@@ -64,8 +58,6 @@ PredictFileSummary predict_file(const TableModel& model, const std::string& path
     if (block.rows.rows() >= worth_waiting_for) answer();
   });
   answer();
-  for (double* total : {&summary.coverage, &summary.width})
-    *total /= static_cast<double>(std::max<Index>(1, summary.with_target));
   return summary;
 }
 

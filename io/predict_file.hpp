@@ -1,7 +1,9 @@
 #pragma once
 
-#include <tapegp/io/results.hpp>
-#include <tapegp/io/table_model.hpp>
+#include <tapegp/conformal/metrics.hpp>
+#include <tapegp/io/result_table.hpp>
+#include <tapegp/io/table.hpp>
+#include <tapegp/tasks/fit/table_model.hpp>
 
 namespace tapegp {
 
@@ -14,9 +16,7 @@ struct PredictFileOptions {
 struct PredictFileSummary {
   Index rows = 0;
   Index flagged = 0;
-  Index with_target = 0;
-  double coverage = 0;             ///< of the rows with a target
-  double width = 0;                ///< likewise, the mean
+  RunningMetrics metrics;          ///< of the rows with a target
   std::vector<std::string> notes;  ///< on lines that were not rows, and so have no output
   std::string warning;             ///< why the intervals are unbounded, if they are
 };

@@ -9,10 +9,10 @@
 #include <set>
 #include <utility>
 
+#include <tapegp/data/table_checks.hpp>
 #include <tapegp/engine/require.hpp>
 #include <tapegp/engine/vectors.hpp>
 #include <tapegp/io/cells.hpp>
-#include <tapegp/io/table_checks.hpp>
 #include <tapegp/io/total_rows.hpp>
 #include <tapegp/io/values.hpp>
 
@@ -59,7 +59,7 @@ struct Choice {
       }
     }
     require(inputs.size() >= (options.is_series ? 1 : 2),
-            "{} needs a target and an input, but the columns are {}; is the --separator right?", file.name(),
+            "{} needs a target and an input, but the columns are {}; is the `separator` right?", file.name(),
             file.listed_names());
     target = options.target.empty() ? inputs.back() : file.find(options.target);
     require<OptionError>(std::erase(inputs, target) == 1, "the target, column {}, is ignored or has no name",
@@ -67,7 +67,7 @@ struct Choice {
     if (!options.group.empty()) group = file.find(options.group);
     require<OptionError>(
         group != target,
-        "the groups cannot come from the target, which a query lacks; choose the target with --target");
+        "the groups cannot come from the target, which a query lacks; choose the target with `target`");
     if (!options.subject.empty()) {
       subject = file.find(options.subject);
       std::erase(inputs, *subject);
@@ -78,7 +78,7 @@ struct Choice {
     std::set<std::string_view> seen{names[target]};
     for (const std::size_t j : inputs) {
       require(seen.insert(names[j]).second,
-              "{} has two columns named '{:.60}'; rename one, or give --ignore {}", file.name(), names[j],
+              "{} has two columns named '{:.60}'; rename one, or give `ignore = {}`", file.name(), names[j],
               j + 1);
     }
   }
@@ -107,7 +107,7 @@ void identify_columns(const TableFile& file, const Choice& choice, const std::se
     const std::string_view cell = file.block().cell(row, choice.target);
     if (columns.target.kind == ColumnKind::number || is_number(cell) || reader.is_missing(cell)) continue;
     file.fail(row, choice.target,
-              "is not a plain number, which the target must be; choose the target with --target");
+              "is not a plain number, which the target must be; choose the target with `target`");
   }
   columns.target.kind = ColumnKind::number;
 }
@@ -126,7 +126,7 @@ void add_row(const TableFile& file, const Records::Row& row, double y, const Cho
     table.rows.groups.push_back(reader.read_group(row, *choice.group, table.rows.group_names));
   for (const std::size_t j : choice.unnamed) {
     if (!file.block().cell(row, j).empty())
-      file.fail(row, j, fmt::format("is in a column with no name; name it, or give --ignore {}", j + 1));
+      file.fail(row, j, fmt::format("is in a column with no name; name it, or give `ignore = {}`", j + 1));
   }
 }
 
@@ -154,7 +154,7 @@ void note_ignored_subjects(const TableFile& file, const TableOptions& options,
     for (const Records::Row& row : file.block().rows) labels.insert(file.block().cell(row, j));
     if (labels.size() < fewest_subjects || 2 * labels.size() > file.block().rows.size()) continue;
     notes.push_back(
-        fmt::format("The values of {} repeat. If they tell subjects apart, give it to --subject, for a "
+        fmt::format("The values of {} repeat. If they tell subjects apart, give it to `subject`, for a "
                     "promise on new ones.",
                     file.layout().names[j]));
   }
@@ -172,14 +172,14 @@ struct Match {
     const Layout& layout = file.layout();
     require(!columns.decimal_comma || columns.inputs.size() > 1 || layout.has_header ||
                 layout.separator != ',' || layout.cells != 2 || options.separator != 0,
-            "{} could be two columns, or one with decimal commas; give --separator , or --separator ';'",
+            "{} could be two columns, or one with decimal commas; give `separator = ,` or `separator = ';'`",
             file.name());
     if (columns.unnamed > 0 && !file.layout().has_header) {
       by_position(file, columns);
       return;
     }
     require(file.layout().has_header,
-            "{} has no header, so its columns cannot be matched by name; add one, or give --header yes",
+            "{} has no header, so its columns cannot be matched by name; add one, or give `header = yes`",
             file.name());
     std::vector<std::string_view> absent;
     for (const Column& column : columns.inputs) {
@@ -269,43 +269,10 @@ void stream(TableFile& file, const Match& match, const Columns& columns, const F
 
 }  // namespace
 
-std::vector<std::string> Columns::input_names() const {
-  std::vector<std::string> names;
-  for (const Column& column : inputs) names.push_back(column.name);
-  return names;
-}
-
-std::optional<Index> Columns::find_input(const std::string& column) const {
-  const std::string_view name = trimmed(column);
-  auto found = std::ranges::find(inputs, name, &Column::name);
-  if (found == inputs.end())
-    found = std::ranges::find(inputs, lower_case(name),
-                              [](const Column& input) { return lower_case(input.name); });
-  if (found == inputs.end())
-    found = std::ranges::find(inputs, name,
-                              [](const Column& input) { return std::to_string(input.position + 1); });
-  return found == inputs.end() ? std::nullopt : std::optional(found - inputs.begin());
-}
-
-Dataset data_rows(const Dataset& rows, std::span<const NonData> non_data) {
-  return rows.take(places_where(
-      rows.rows(), [&](Index row) { return !std::ranges::binary_search(non_data, row, {}, &NonData::row); }));
-}
-
 void QueryBlock::append(const QueryBlock& more) {
   for (const NonData& one : more.non_data) non_data.push_back({rows.rows() + one.row, one.reason});
   rows.append(more.rows);
   extend(kept, more.kept);
-}
-
-Table Table::with_inputs(std::span<const Index> chosen) const {
-  std::vector<double> values = reserved(rows.rows() * std::ssize(chosen));
-  for (Index i = 0; i < rows.rows(); ++i) {
-    for (const Index j : chosen) values.push_back(rows.inputs[i * rows.columns + j]);
-  }
-  Table part{columns, rows.with_inputs(std::move(values), std::ssize(chosen)), notes, kept, non_data};
-  part.columns.inputs = picked(columns.inputs, chosen);
-  return part;
 }
 
 Table read_table(const std::string& path, const TableOptions& options) {

@@ -110,7 +110,7 @@ void TableFile::check_length(const Records::Row& row) const {
   require(
       fits,
       "{}, line {}: the count of cells is {}, where {} were expected, with '{}' as the separator; correct or "
-      "remove the line, or give the right --separator",
+      "remove the line, or give the right `separator`",
       name(), row.line, row.cells, needed_cells_,
       layout_.separator == '\t' ? "tab" : std::string(1, layout_.separator));
 }

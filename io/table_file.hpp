@@ -1,4 +1,4 @@
-// Internal: a table's cells, a block of rows at a time.
+// A table's cells, a block of rows at a time.
 #pragma once
 
 #include <deque>

@@ -54,7 +54,7 @@ void TextLines::read_block() {
 
   const std::string decoded = decode();
   require(decoded.find('\0') == std::string::npos,
-          "{} is not text in {}; save it as CSV, or give its --encoding, such as UTF-16LE", name_, encoding_);
+          "{} is not text in {}; save it as CSV, or give its `encoding`, such as UTF-16LE", name_, encoding_);
   for (std::string_view rest = decoded; !rest.empty();) {
     if (std::exchange(after_return_, false) && rest[0] == '\n') rest.remove_prefix(1);
     const std::string_view part = rest.substr(0, rest.find('\r'));
@@ -92,7 +92,7 @@ std::string TextLines::decode() {
       iconv(decoder_.get(), &from, &unread, &to, &room) == std::string::npos && (errno != EINVAL || ended_);
   decoded.resize(decoded.size() - room);
   require(!invalid,
-          "{}, line {}: this is not text in {}; save it as CSV in UTF-8, or give its --encoding, such as "
+          "{}, line {}: this is not text in {}; save it as CSV in UTF-8, or give its `encoding`, such as "
           "windows-1252",
           name_, lines_ + 1 + std::ranges::count(decoded, '\n'), encoding_);
   undecoded_.erase(0, undecoded_.size() - unread);

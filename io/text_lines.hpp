@@ -1,4 +1,4 @@
-// Internal: a file as lines of UTF-8.
+// A file as lines of UTF-8.
 #pragma once
 
 #include <iconv.h>

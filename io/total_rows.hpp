@@ -1,4 +1,4 @@
-// Internal: the rows in which a spreadsheet sums up the others.
+// The rows in which a spreadsheet sums up the others.
 #pragma once
 
 #include <tapegp/io/table_file.hpp>

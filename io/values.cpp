@@ -60,7 +60,7 @@ char ValueReader::find_decimal_mark(std::span<const std::size_t> columns, bool c
         file_.block().cell(doubtful->first, doubtful->second).find(',') == std::string_view::npos ? '.' : ',';
     file_.fail(doubtful->first, doubtful->second,
                fmt::format("is ambiguous; if '{0}' separates thousands, save the file without it, and if it "
-                           "is the decimal mark, give --decimal {0}",
+                           "is the decimal mark, give `decimal = {0}`",
                            mark));
   }
   return commas > points ? ',' : '.';
@@ -131,10 +131,11 @@ std::optional<std::string> ValueReader::find_date_format(std::size_t position,
     const auto differing =
         std::ranges::find_if(rows, [&](const auto& row) { return time(row, best[0]) != time(row, other); });
     if (differing == rows.end()) continue;
-    file_.fail(*differing, position,
-               fmt::format("can be read in two ways; give --date-format {} or --date-format {}, or if these "
-                           "are labels, --text {}",
-                           best[0], other.empty() ? "%H.%M.%S" : other, position + 1));
+    file_.fail(
+        *differing, position,
+        fmt::format("can be read in two ways; give `date_format = {}` or `date_format = {}`, or if these "
+                    "are labels, `text = {}`",
+                    best[0], other.empty() ? "%H.%M.%S" : other, position + 1));
   }
   return best[0];
 }
@@ -149,8 +150,8 @@ void ValueReader::require_text(const Column& column) const {
   if (2 * std::ranges::count_if(column.categories, is_amount) <= std::ssize(column.categories)) return;
   throw InputError(fmt::format(
       "{}, column {} ({:.60}): cells such as '{:.60}' are not plain numbers or known dates; save them "
-      "without units and thousands separators, or give a --date-format; if they are labels, give --text {} "
-      "or --ignore {}",
+      "without units and thousands separators, or give a `date_format`; if they are labels, give `text = {}` "
+      "or `ignore = {}`",
       file_.name(), column.position + 1, column.name, *std::ranges::find_if(column.categories, is_amount),
       column.position + 1, column.position + 1));
 }
@@ -178,18 +179,18 @@ double ValueReader::read_word(const Records::Row& row, std::size_t position, con
         row, position,
         usual.empty()
             ? "is not a time of day"
-            : fmt::format("is not a date of the form {}; correct it, or give --date-format or --missing",
+            : fmt::format("is not a date of the form {}; correct it, or give `date_format` or `missing`",
                           usual));
   }
   file_.fail(row, position,
              is_number(cell)
-                 ? fmt::format("is not a number with '{}' as its decimal mark; give --decimal, or save the "
+                 ? fmt::format("is not a number with '{}' as its decimal mark; give `decimal`, or save the "
                                "file without thousands separators",
                                decimal_)
-                 : fmt::format("is not a number; correct it, or if it means missing, give it to --missing{}",
+                 : fmt::format("is not a number; correct it, or if it means missing, give it to `missing`{}",
                                row.line == file_.layout().first_line
-                                   ? "; remove a row of units, and pass over titles with --skip"
-                                   : "; for a column of labels, fit with --text"));
+                                   ? "; remove a row of units, and pass over titles with `skip`"
+                                   : "; for a column of labels, fit with `text`"));
 }
 
 double ValueReader::category(std::string_view cell, std::size_t position, const Column& column) {
@@ -239,7 +240,7 @@ double ValueReader::read_and_learn(const Records::Row& row, std::size_t position
   if (added) column.categories.emplace_back(cell);
   if (column.categories.size() > most_categories) {
     file_.fail(row, position,
-               fmt::format("is beyond the limit of {} categories; leave the column out with --ignore",
+               fmt::format("is beyond the limit of {} categories; leave the column out with `ignore`",
                            most_categories));
   }
   return entry->second;

@@ -1,4 +1,4 @@
-// Internal: the kind of each column of a table, and the value of each cell.
+// The kind of each column of a table, and the value of each cell.
 #pragma once
 
 #include <tapegp/io/table_file.hpp>

@@ -3,20 +3,11 @@
 #include <memory>
 #include <vector>
 
-#include <tapegp/models/regressor.hpp>
+#include <tapegp/data/dataset.hpp>
+#include <tapegp/models/options.hpp>
+#include <tapegp/models/prediction.hpp>
 
 namespace tapegp {
-
-/// A Gaussian prediction for each query, in the target's units. For ordinal targets, `mean` and `sd` are of
-/// the classes.
-struct Prediction {
-  std::vector<double> mean;
-  std::vector<double> sd;             ///< of a new observation: noise included
-  std::vector<double> latent_sd;      ///< of the underlying function
-  std::vector<std::uint8_t> far;      ///< 1 where an input lies far outside those of the training rows
-  std::vector<double> classes;        ///< of an ordinal target, ascending
-  std::vector<double> probabilities;  ///< of each class, query after query
-};
 
 /// The underlying function at all the queries together.
 struct JointPrediction {
@@ -53,6 +44,14 @@ struct Outlier {
   double target = 0;
 };
 
+/// A candidate of the default model, as it did on held-out training rows.
+struct Trial {
+  std::string candidate;
+  double error = 1;   ///< the mean absolute error, over the GP's
+  double weight = 0;  ///< in the model that was chosen
+};
+
+/// Of a model of several parts, it tells of the first GP.
 struct ModelSummary {
   ModelKind model = ModelKind::ne_gp;
   Device device = Device::cpu;
@@ -67,12 +66,25 @@ struct ModelSummary {
   Index leaves = 0;      ///< of a tree
   Index inducing = 0;    ///< points of an SVGP: no more than there are distinct rows
   std::vector<Outlier> outliers;
-  bool free_of_noise = false;  ///< whether the default model found its rows so; then no extreme is an outlier
-  std::string choice;  ///< what the default model chose, in words. Of a blend, the fields above tell of the
-                       ///< first member
+  bool rows_in_order = true;  ///< whether it holds its rows as they were given
+
+  // Of the default model.
+
+  std::vector<Trial> trials;
+  bool free_of_noise = false;  ///< whether it found its rows so; then no extreme is an outlier
+  std::string choice;          ///< what it chose, in words
 };
 
-struct ModelRecord;
+/// What a model can answer, beside `predict`.
+struct Abilities {
+  bool joint = false;  ///< joint predictions, samples and gradients
+  bool leave_one_out = false;
+  bool exact = false;  ///< the marginal likelihood, added rows, and full conformal prediction
+};
+
+class Archive;
+class Component;
+class GlobalPosterior;
 
 /// A trained model, with no conformal intervals yet. It never changes, so copies are cheap and any number of
 /// threads may use it. Results are in the data's units, and `threads` is as in ModelOptions.
@@ -93,20 +105,25 @@ class Model {
   /// The model given these rows too, with the same parameters and scalers, in O(n²) a row.
   [[nodiscard]] Model with_rows(const Observations& rows, int threads = 0) const;
 
-  [[nodiscard]] const ModelSummary& summary() const;
+  [[nodiscard]] Abilities abilities() const;
+  [[nodiscard]] const ModelSummary& summary() const { return *summary_; }
   [[nodiscard]] const Parameters& parameters() const;
 
   // For the library's own use.
 
-  [[nodiscard]] ModelRecord record() const;
-  Model(const ModelRecord& record, const LoadOptions& options);
-
-  struct State;
-  explicit Model(State state);
-  [[nodiscard]] const State& state() const { return *state_; }
+  Model(std::shared_ptr<const Component> component, ModelSummary summary);
+  static Model load(Archive archive, const LoadOptions& options);
+  void save(Archive archive) const;
+  [[nodiscard]] const std::shared_ptr<const Component>& component() const { return component_; }
+  /// The one GP, if it has a posterior for all queries, or an exact one. Otherwise it throws, naming `what`.
+  [[nodiscard]] const GlobalPosterior& global(std::string_view what) const;
+  [[nodiscard]] const GlobalPosterior& exact(std::string_view what) const;
+  void require_queries(MatrixView x) const;
+  [[nodiscard]] std::vector<std::uint8_t> far_rows(MatrixView x) const;
 
  private:
-  std::shared_ptr<const State> state_;
+  std::shared_ptr<const Component> component_;
+  std::shared_ptr<const ModelSummary> summary_;
 };
 
 /// Standardises, trains and conditions on all the given rows: with `options.ranks`, on those of every rank.

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include <tapegp/engine/require.hpp>
-#include <tapegp/models/conditioned.hpp>
+#include <tapegp/models/inference/global_posterior.hpp>
 
 namespace tapegp {
 namespace {
@@ -32,8 +32,8 @@ Moments joint_given(Given given, const Regressor& regressor, const Posterior& po
 }  // namespace
 
 JointPrediction Model::predict_jointly(MatrixView x, Given given, int threads) const {
-  state_->require_queries(x);
-  const GlobalPosterior& gp = state_->global("a joint prediction");
+  require_queries(x);
+  const GlobalPosterior& gp = global("a joint prediction");
   Tape tape = gp.open_tape(threads);
   const Moments f = joint_given(given, *gp.regressor, gp.posterior(tape), x);
   // Rounding must leave it symmetric, with no negative variance.
@@ -46,8 +46,8 @@ JointPrediction Model::predict_jointly(MatrixView x, Given given, int threads) c
 std::vector<double> Model::sample(MatrixView x, const SampleOptions& options) const {
   require<OptionError>(options.count >= 0, "the count of samples is {}; it cannot be negative",
                        options.count);
-  state_->require_queries(x);
-  const GlobalPosterior& gp = state_->global("sampling");
+  require_queries(x);
+  const GlobalPosterior& gp = global("sampling");
   Tape tape(parameters(), open_backend(summary().device, options.threads), Tape::Mode::prediction,
             options.seed);
   // A smooth function's covariance is singular to rounding, so some jitter is always needed.
@@ -62,10 +62,10 @@ std::vector<double> Model::sample(MatrixView x, const SampleOptions& options) co
 }
 
 PredictionGradients Model::gradients(MatrixView x, int threads) const {
-  const GlobalPosterior& gp = state_->global("a gradient");
+  const GlobalPosterior& gp = global("a gradient");
   const Regressor& regressor = *gp.regressor;
   const double scale = regressor.target_scaler().scale;
-  state_->require_queries(x);
+  require_queries(x);
   PredictionGradients out{std::vector<double>(x.rows * x.cols), std::vector<double>(x.rows * x.cols)};
   const auto differentiate = [&](Var Moments::* moment, double unit, std::vector<double>& slopes) {
     gp.for_each_chunk(x.rows, threads, 3, [&](Tape& tape, Index first, Index count) {
@@ -87,7 +87,7 @@ PredictionGradients Model::gradients(MatrixView x, int threads) const {
 }
 
 MarginalLikelihood Model::marginal_likelihood() const {
-  const GlobalPosterior& gp = state_->exact("the marginal likelihood");
+  const GlobalPosterior& gp = exact("the marginal likelihood");
   Tape tape = gp.open_tape(1);
   const Posterior posterior = gp.posterior(tape);
   const auto n = static_cast<double>(gp.summary.rows);
@@ -99,20 +99,22 @@ MarginalLikelihood Model::marginal_likelihood() const {
 }
 
 Prediction Model::leave_one_out(int threads) const {
-  require<OptionError>(summary().choice.empty(),
+  require<OptionError>(summary().rows_in_order,
                        "leave-one-out prediction needs the rows in their order, which the default model does "
                        "not keep; choose gp or local-gp");
-  const bool local = state_->members.size() == 1 && summary().model == ModelKind::local_gp;
-  const Conditioned& gp = local ? *state_->members[0].gp : state_->exact("leave-one-out prediction");
+  require<OptionError>(abilities().leave_one_out,
+                       "leave-one-out prediction needs an exact GP (gp or ne-gp) or local-gp, not {}",
+                       name_of(summary().model));
+  const GaussianProcess& gp = component_->first_gp();
   return gp.leave_out_last(gp.summary.rows, threads);
 }
 
 Model Model::with_rows(const Observations& rows, int threads) const {
-  const GlobalPosterior& gp = state_->exact("adding rows");
+  const GlobalPosterior& gp = exact("adding rows");
   require(rows.x.cols == summary().columns,
           "the model was trained on {} input columns, but the added rows have {}", summary().columns,
           rows.x.cols);
-  require_labelled_rows(rows.x, rows.y, "added");
+  require_sound(rows, "added");
   std::vector<Extent> extents = summary().extents;
   for (Index j = 0; j < rows.x.cols; ++j) {
     const Extent added = Extent::of(rows.x, j);
@@ -124,12 +126,14 @@ Model Model::with_rows(const Observations& rows, int threads) const {
             "do not standardise the inputs",
             j + 1);
   }
-  const auto grown = std::make_shared<GlobalPosterior>(
-      gp, std::make_shared<StandardRows>(gp.regressor->standardised(rows)), threads);
+  const auto grown = gp.with_rows(gp.regressor->standardised(rows), threads);
   grown->summary.extents = extents;
-  grown->summary.choice = summary().choice;
-  grown->conditioning_threads = gp.conditioning_threads;
-  return Model({{{grown, state_->members[0].scale}}, grown->summary});
+  ModelSummary whole = summary();
+  whole.extents = extents;
+  whole.rows = grown->summary.rows;
+  whole.jitter = grown->summary.jitter;
+  whole.noise_sd = grown->summary.noise_sd;
+  return {component_->around(grown), std::move(whole)};
 }
 
 }  // namespace tapegp

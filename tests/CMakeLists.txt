@@ -38,6 +38,8 @@ foreach(script study fit conformal promise scale published_files)
     SKIP_REGULAR_EXPRESSION "^Skipped:")
 endforeach()
 
+add_test(NAME layers COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/layers_test.py)
+
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 add_custom_command(OUTPUT docs.cc DEPENDS docs_to_program.py ${pages}
   COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/docs_to_program.py docs.cc ${pages})

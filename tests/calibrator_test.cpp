@@ -317,31 +317,6 @@ TEST_SUITE("calibrators") {
     const CalibratedModel model = reloaded(fit(grouped, quick(ModelKind::gp)));
     const Intervals found = model.predict(usual.x().row_range(0, 2), {}, {std::vector<Index>{1, 2}});
     CHECK((std::isfinite(found.upper[0]) && std::isinf(found.upper[1])));
-    CHECK_FAILS(OptionError, "need split conformal",
-                fit(grouped, quick(ModelKind::gp), {.method = Conformal::full}));
-  }
-
-  TEST_CASE("the cumulative link has the right probabilities and gradients") {
-    Parameters parameters(backend());
-    const CumulativeLink link(parameters, Numbers{-1, 0, 2, 3});
-    const Parameter mean = parameters.add("mean", {4}, Numbers{0.3, -2, 1, 9});
-    const Parameter variance = parameters.add("variance", 0.4, {.positive = true});
-    const Numbers y{0, -1, 2, 3};
-    const auto log_likelihood = [&](Tape& tape, Var spread) {
-      return link.expected_log_likelihood({tape(mean), spread},
-                                          tape.constant(std::numbers::pi * std::numbers::pi / 3),
-                                          tape.constant(row_major(y, 1)));
-    };
-    CHECK(check_gradient(parameters, [&](Tape& tape) {
-            return sum(log_likelihood(tape, tape(variance)));
-          }).passed);
-    Tape tape(parameters);
-    const double second = logistic(1 - 0.3) - logistic(-0.5 - 0.3);
-    CHECK_NEAR(log_likelihood(tape, tape.constant(0)).read()[0], std::log(second), 1e-9);
-    const Var probabilities = link.probabilities({tape(mean), tape.constant(0)},
-                                                 tape.constant(std::numbers::pi * std::numbers::pi / 3));
-    CHECK_NEAR(probabilities.read()[4], second, 1e-9);
-    CHECK(error(sum(probabilities, Per::row).read(), Numbers(4, 1)) < 1e-12);
   }
 
   TEST_CASE("an ordinal model learns uneven cuts") {
@@ -366,7 +341,7 @@ TEST_SUITE("calibrators") {
       CHECK(gaps[0] > 2 * gaps[1]);
     }
     CHECK_FAILS(InputError, "from 2 to 100 classes", fit(smooth_data(200), {.ordinal = true}));
-    CHECK_FAILS(OptionError, "need svgp", fit(test, {.model = ModelKind::gp, .ordinal = true}));
+    CHECK_FAILS(OptionError, "use svgp", fit(test, {.model = ModelKind::gp, .ordinal = true}));
   }
 }
 

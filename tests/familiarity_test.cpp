@@ -1,6 +1,8 @@
 // Seeded simulations of tables whose rows repeat or belong to subjects, for familiar and for new queries.
 #include <set>
 
+#include <tapegp/data/familiarity.hpp>
+
 #include "support.hpp"
 
 namespace tapegp::testing {

@@ -138,11 +138,11 @@ TEST_SUITE("guarantees") {
       return heads.predict(rows.x(), constant(rows, 0), constant(rows, 1));
     };
     const Dataset test = fanning(1000, 0, random), far = fanning(1000, 1.5, random);
-    const Intervals test_band = band(test), far_band = band(far);
+    const Band test_band = band(test), far_band = band(far);
     Tally overall, where_noisy, plain;
     for (int trial = 0; trial < 40; ++trial) {
       const Dataset held = fanning(199, 0, random);
-      const Intervals ends = band(held);
+      const Band ends = band(held);
       const SplitConformal calibration(held.y, {.lower = ends.lower, .upper = ends.upper}, Score::quantile);
       const auto redrawn = [&](const Dataset& rows) {
         return drawn(1000, [&](Index i) { return (0.2 + std::abs(rows.inputs[i])) * random.normal(); });

@@ -5,6 +5,10 @@
 #include <numeric>
 #include <utility>
 
+#include <tapegp/models/inference/exact.hpp>
+#include <tapegp/models/inference/variational.hpp>
+#include <tapegp/models/likelihoods/gaussian.hpp>
+
 #include "support.hpp"
 
 namespace tapegp::testing {
@@ -137,34 +141,37 @@ TEST_SUITE("known answers") {
     const KernelInputs inputs{std::vector<KernelInputs::Column>(3)};
     Parameters parameters(backend());
     const Prior prior(parameters, rbf({.lengthscale = {0.8}, .variance = {1.3}}), Mean::constant, inputs);
-    const VariationalInference sparse(parameters, data.x(), inputs);
+    const Gaussian likelihood(parameters, {.features = 3});
+    VariationalInference sparse({.inducing = n});
+    sparse.start_at(parameters, data.x(), inputs);
     const ExactInference exact;
     Tape tape(parameters);
     const Rows rows{tape.constant(data.x()), tape.constant(row_major(data.y, 1))};
 
+    const Var noise = noise_of(likelihood, rows);
+
     // Whitened, the optimum is S Sᵀ = (I + Lᵀ L / σ²)⁻¹ and μ = S Sᵀ Lᵀ y / σ².
     const Var l = cholesky(prior.gram(rows.z)).matrix;
-    const Triangle precision =
-        cholesky(add_diagonal(matmul(transpose(l), l) / prior.noise(tape.constant(0)), 1));
+    const Triangle precision = cholesky(add_diagonal(matmul(transpose(l), l) / noise, 1));
     const Var covariance = solve(precision.t(), solve(precision, add_diagonal(tape.constant(0, {n, n}), 1)));
     const Numbers root = cholesky(covariance).matrix.read();
-    const Numbers mean =
-        (matmul(covariance, matmul(transpose(l), rows.y)) / prior.noise(tape.constant(0))).read();
+    const Numbers mean = (matmul(covariance, matmul(transpose(l), rows.y)) / noise).read();
 
     // One whole natural-gradient step gets there from anywhere.
     parameters.set(parameters.find("inducing.mean"), normals(n));
     parameters.set(parameters.find("inducing.root"), (0.5 * l).read());
-    tape.backward(sparse.loss(prior, rows, n, 0));
-    const auto stepped = sparse.natural_step(n)(tape.constant(1));
+    tape.backward(sparse.loss(prior, likelihood, rows, n, 0));
+    const auto stepped = sparse.natural_step(n, true)(tape.constant(1));
     CHECK(error(stepped.at(0).second.read(), mean) < 1e-10);
     CHECK(error(stepped.at(1).second.read(), root) < 1e-10);
 
     parameters.set(parameters.find("inducing.mean"), mean);
     parameters.set(parameters.find("inducing.root"), root);
-    CHECK_NEAR(sparse.loss(prior, rows, n, 0).item(), exact.loss(prior, rows, n, 0).item(), 1e-10);
+    CHECK_NEAR(sparse.loss(prior, likelihood, rows, n, 0).item(),
+               exact.loss(prior, likelihood, rows, n, 0).item(), 1e-10);
     const Var queries = tape.constant(smooth_data(9, 3, 0, 2).x());
-    const Moments f = joint(prior, sparse.posterior(prior, tape, {}, 0), queries);
-    const Moments g = joint(prior, exact.posterior(prior, tape, [&] { return rows; }, 0), queries);
+    const Moments f = joint(prior, sparse.posterior(prior, tape, 0), queries);
+    const Moments g = joint(prior, exact_posterior(prior, rows, noise), queries);
     CHECK(error(f.mean.read(), g.mean.read()) < 1e-10);
     CHECK(error(f.variance.read(), g.variance.read()) < 1e-10);
   }
@@ -199,8 +206,13 @@ TEST_SUITE("known answers") {
             error(parameters.get_gradient(entry.parameter), numbers(c.at("gradients").at(entry.name))) < 1e-8,
             entry.name);
       }
-      const Posterior posterior = regressor.inference().posterior(
-          regressor.prior(), tape, [&] { return regressor.training_rows(tape); }, objective.jitter);
+      const Rows rows = regressor.training_rows(tape);
+      const Posterior posterior =
+          regressor.inference().needs_rows()
+              ? exact_posterior(regressor.prior(), rows,
+                                noise_of(regressor.likelihood(), rows) + objective.jitter)
+              : dynamic_cast<const VariationalInference&>(regressor.inference())
+                    .posterior(regressor.prior(), tape, objective.jitter);
       const Moments f =
           marginals(regressor.prior(), posterior,
                     regressor.features(regressor.inputs(tape, row_major(numbers(c.at("queries")), columns))));

@@ -1,7 +1,10 @@
 // Blocks, neighbours, uneven noise, full conformal prediction, and the default model that combines them.
 #include <numeric>
 
-#include <tapegp/models/neighbourhood.hpp>
+#include <tapegp/data/partition.hpp>
+#include <tapegp/models/inference/global_posterior.hpp>
+#include <tapegp/models/inference/neighbourhood.hpp>
+#include <tapegp/tasks/fit/full_conformal.hpp>
 
 #include "support.hpp"
 
@@ -88,7 +91,8 @@ TEST_SUITE("local") {
       ModelOptions options = quick(kind);
       options.mlp.dropout = 0;
       options.noise = noise;
-      options.training = {.epochs = 60, .batch_size = is_sparse(kind) ? 50 : 0};
+      options.training = {.epochs = 100,
+                          .batch_size = kind == ModelKind::svgp || kind == ModelKind::ne_svgp ? 50 : 0};
       const Numbers sd = train(data.x(), data.y, options).predict(row_major(Numbers{-1, 1}, 1)).sd;
       CHECK(sd[1] > 3 * sd[0]);
     }
@@ -131,7 +135,7 @@ TEST_SUITE("local") {
       const Numbers queries{-4, -0.5, held_out.inputs[0], 1.5};
       const std::vector<CalibratedPrediction> levels =
           FullConformal(model, held_out)
-              .predict(row_major(queries, 1), std::vector<PredictOptions>{{0.1}, {0.5}, {0.01}});
+              .predict(row_major(queries, 1), std::vector<PredictOptions>{{0.1}, {0.5}, {0.01}}, 0, {});
       for (const auto& [level, rank] : {std::pair(0, 18), {1, 10}}) {
         for (std::size_t i = 0; i < queries.size(); ++i) {
           CHECK(accepts(queries[i], levels[level].lower[i] + 1e-7, rank));
@@ -180,9 +184,17 @@ TEST_SUITE("default model") {
     Split split{uneven_data(60), uneven_data(2040, 2), {}, true};
     const CalibratedModel first = fit(split);
     CHECK(first.model().summary().rows == 100);
-    const Numbers& kept = first.calibration().full.value().rows().y;  // NOLINT(*-unchecked-optional-access)
-    CHECK(kept.size() == 2000);
-    for (double& y : split.calibration.y) y += std::ranges::count(kept, y) > 0 ? 5 : 0;
+    CHECK(first.calibration_rows() == 2000);
+    const Regressor& regressor = *first.model().exact("this").regressor;
+    Tape tape(regressor.parameters());
+    const Numbers trained_on = regressor.training_rows(tape).y.read();
+    const Scaler target = regressor.target_scaler();
+    for (double& y : split.calibration.y) {
+      const auto is_it = [&](double standard) {
+        return std::abs(target.centre + target.scale * standard - y) < 1e-12;
+      };
+      y += std::ranges::any_of(trained_on, is_it) ? 0 : 5;
+    }
     const Prediction after = fit(split).model().predict(split.train.x());
     CHECK(after.mean == first.model().predict(split.train.x()).mean);
     CHECK(after.sd == first.model().predict(split.train.x()).sd);

@@ -100,7 +100,7 @@ TEST_SUITE("models") {
             model.predict(row_major(Numbers{1, 1, 0.1}, 3)).mean);
       CHECK(model.predict(row_major(Numbers{1, 1, 0.1, 1, 1, 0.2, 9, 1, 0.1}, 3)).far ==
             std::vector<std::uint8_t>{0, 1, 1});
-      if (is_exact(options.model))
+      if (model.abilities().exact)
         CHECK_FAILS(InputError, "column 3 was constant",
                     model.with_rows({row_major(Numbers{1, 1, 0.2}, 3), Numbers{1}}));
     });
@@ -198,7 +198,10 @@ TEST_SUITE("models") {
     CHECK_FAILS(OptionError, "epochs", train_with([](auto& o) { o.training.epochs = -1; }));
     CHECK_FAILS(OptionError, "batch size", train_with([](auto& o) { o.training.batch_size = -1; }));
     CHECK_FAILS(OptionError, "learning rate", train_with([](auto& o) { o.training.learning_rate = 0; }));
-    CHECK_FAILS(OptionError, "inducing", train_with([](auto& o) { o.inducing = 0; }));
+    CHECK_FAILS(OptionError, "inducing", train_with([](auto& o) {
+                  o.model = ModelKind::svgp;
+                  o.inducing = 0;
+                }));
     CHECK_FAILS(OptionError, "noise", train_with([](auto& o) { o.parameters["noise"].value = {-1}; }));
     CHECK_FAILS(OptionError, "threads", train_with([](auto& o) { o.threads = -1; }));
     CHECK_FAILS(OptionError, "width", train_with([](auto& o) { o.mlp.widths = {4, 0}; }));

@@ -4,6 +4,8 @@
 #include <future>
 #include <numeric>
 
+#include <tapegp/data/partition.hpp>
+
 #include "support.hpp"
 
 namespace tapegp::testing {

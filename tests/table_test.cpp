@@ -56,26 +56,26 @@ TEST_SUITE("tables") {
     };
     for (const Case& c : std::vector<Case>{
              {"a,y\n1,2,9\n4,5,6\n", "2 names over 3 columns", {.file = {.row_names = true}}, 2},
-             {"a,y\n1,2,9\n4,5,6\n", "--row-names no", {.file = {.row_names = false}}, 1},
-             {"a;y\n1.234;5\n2.500;6\n", "--decimal", {.file = {.decimal = '.'}}, 1.234},
-             {"a,y\n\"1,234\",5\n\"2,500\",6\n", "--decimal", {.file = {.decimal = ','}}, 1.234},
+             {"a,y\n1,2,9\n4,5,6\n", "`row_names = no`", {.file = {.row_names = false}}, 1},
+             {"a;y\n1.234;5\n2.500;6\n", "`decimal = ", {.file = {.decimal = '.'}}, 1.234},
+             {"a,y\n\"1,234\",5\n\"2,500\",6\n", "`decimal = ", {.file = {.decimal = ','}}, 1.234},
              {"a,y\n01/02/1970,5\n03/02/1970,6\n",
-              "--date-format %d/%m/%Y",
+              "`date_format = %d/%m/%Y`",
               {.file = {.date_format = "%d/%m/%Y"}},
               31},
-             {"2019,2020\n7,5\n4,6\n", "--header yes", {.file = {.header = true}}, 7},
-             {"a,400\n7,5\n4,6\n", "--header yes", {.file = {.header = true}}, 7},
-             {"Made,today\na,y\n7,5\n4,6\n3,2\n", "--skip", {.file = {.skip = 1}}, 7},
+             {"2019,2020\n7,5\n4,6\n", "`header = yes`", {.file = {.header = true}}, 7},
+             {"a,400\n7,5\n4,6\n", "`header = yes`", {.file = {.header = true}}, 7},
+             {"Made,today\na,y\n7,5\n4,6\n3,2\n", "`skip`", {.file = {.skip = 1}}, 7},
              {"\xE9,y\n7,5\n4,6\n",
               "line 1: this is not text in UTF-8",
               {.file = {.encoding = "windows-1252"}},
               7},
              {"a,y\n7,5\n***,6\n8,1\n", "line 3, column 1 (a): '***'", {.file = {.missing = {"***"}}}, 7},
-             {"a,y\n1,5\n2,6\n3+,1\n", "--text", {.text = {"a"}}, 0},
+             {"a,y\n1,5\n2,6\n3+,1\n", "`text`", {.text = {"a"}}, 0},
              {"a,y\n$1,5\n$2,6\n", "not plain numbers", {.text = {"1"}}, 0},
              {"a,a,y\n7,1,5\n4,2,6\n", "two columns named 'a'", {.ignore = {"2"}}, 7},
-             {"a,y,\n7,5,\n4,6,note\n", "--ignore 3", {.ignore = {"3"}}, 7},
-             {"y,a\n5,x\n6,z\n", "--target", {.target = "Y"}, 0}}) {
+             {"a,y,\n7,5,\n4,6,note\n", "`ignore = 3`", {.ignore = {"3"}}, 7},
+             {"y,a\n5,x\n6,z\n", "`target`", {.target = "Y"}, 0}}) {
       INFO(std::string(c.text));
       CHECK_FAILS(InputError, c.message, read_text(c.text));
       CHECK(read_text(c.text, c.settled).rows.inputs[0] == c.first_input);
@@ -133,7 +133,7 @@ TEST_SUITE("tables") {
       return one_column(60, [&](int i) { return i % 10 == 0 ? extreme : std::to_string(1000 + i); });
     };
     for (const char* code : {"-200", "-1", "9999", "-999.9", "65535"})
-      CHECK_FAILS(InputError, std::string("--missing=") + code, read_text(with(code)));
+      CHECK_FAILS(InputError, std::string("`missing = ") + code, read_text(with(code)));
     for (const char* real : {"0", "1060", "5123.292", "15", "1", "-273.15"})
       CHECK(read_text(with(real)).rows.inputs[0] == std::stod(real));
     CHECK_FAILS(

@@ -1,0 +1,144 @@
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include <tapegp/data/encoder.hpp>
+#include <tapegp/engine/order.hpp>
+#include <tapegp/engine/require.hpp>
+#include <tapegp/engine/vectors.hpp>
+
+namespace tapegp {
+namespace {
+
+using Input = Encoder::Input;
+
+Index width_of(const Input& input) {
+  return (input.is_category ? std::ssize(input.levels) : 1) + (input.marks_missing ? 1 : 0);
+}
+
+/// The commonest categories get columns. One that occurs once could teach nothing but its own row.
+void choose_levels(Input& input, std::span<const double> values, std::size_t categories) {
+  constexpr std::size_t most_levels = 200;
+  std::vector<Index> counts(categories);
+  for (const double value : values) {
+    if (value != new_category) ++counts.at(static_cast<std::size_t>(value));
+  }
+  std::vector<Index> order(categories);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](Index code) { return std::pair(-counts[code], code); });
+  for (const Index code : order) {
+    if (counts[code] > 0)
+      (counts[code] > 1 && input.levels.size() < most_levels ? input.levels : input.rare).push_back(code);
+  }
+  std::ranges::sort(input.levels);
+  std::ranges::sort(input.rare);
+  input.new_level_is_usual = 2 * std::ranges::count(counts, 1) > std::ssize(values);
+}
+
+bool holds(const std::vector<Index>& codes, double value) {
+  return std::ranges::binary_search(codes, value, {}, [](Index code) { return static_cast<double>(code); });
+}
+
+bool is_new(const Input& input, double value) {
+  return input.is_category && !holds(input.levels, value) && !holds(input.rare, value);
+}
+
+}  // namespace
+
+Encoder Encoder::learn(const Columns& columns, const Dataset& training) {
+  Encoder encoder;
+  const MatrixView x = training.x();
+  std::vector<Index> gaps;
+  for (Index j = 0; j < x.cols; ++j) {
+    const Column& column = columns.inputs.at(j);
+    std::vector<double> values;
+    for (Index i = 0; i < x.rows; ++i) {
+      if (!std::isnan(x(i, j))) values.push_back(x(i, j));
+    }
+    Input& input = encoder.inputs.emplace_back(Input{.name = column.name,
+                                                     .is_category = column.kind == ColumnKind::category,
+                                                     .marks_missing = std::ssize(values) < x.rows});
+    gaps.push_back(x.rows - std::ssize(values));
+    if (input.is_category) {
+      choose_levels(input, values, column.categories.size());
+    } else if (!values.empty()) {
+      input.extent = Extent::of(row_major(values, 1));
+      input.fill = median(values);
+    }
+  }
+  // The rarest gaps are unusual, as long as together they would flag no more than this share of like rows.
+  constexpr double flagged_share = 0.01;
+  std::vector<Index> rarest_first = index_range(0, x.cols);
+  std::ranges::stable_sort(rarest_first, {}, [&](Index j) { return gaps[j]; });
+  for (Index total = 0; const Index j : rarest_first)
+    encoder.inputs[j].gap_is_usual =
+        static_cast<double>(total += gaps[j]) > flagged_share * static_cast<double>(x.rows);
+  require(encoder.width() > 0, "no input is of use: each is text that no two training rows share");
+  return encoder;
+}
+
+Index Encoder::width() const {
+  return std::transform_reduce(inputs.begin(), inputs.end(), Index{0}, std::plus(), width_of);
+}
+
+Dataset Encoder::encode(const Dataset& rows) const {
+  require(rows.columns == std::ssize(inputs), "the table had {} inputs, but these rows have {}",
+          inputs.size(), rows.columns);
+  Dataset encoded = rows.with_inputs({}, width());
+  for (const Input& input : inputs) {
+    if (!input.levels.empty()) encoded.categories.push_back({std::ssize(encoded.names), width_of(input)});
+    encoded.names.insert(encoded.names.end(), width_of(input), input.name);
+  }
+  encoded.inputs = reserved(rows.rows() * encoded.columns);
+  for (auto value = rows.inputs.begin(); value != rows.inputs.end();) {
+    for (const Input& input : inputs) {
+      if (!input.is_category) encoded.inputs.push_back(std::isnan(*value) ? input.fill : *value);
+      for (const Index level : input.levels)
+        encoded.inputs.push_back(*value == static_cast<double>(level) ? 1 : 0);
+      if (input.marks_missing) encoded.inputs.push_back(std::isnan(*value) ? 1 : 0);
+      ++value;
+    }
+  }
+  return encoded;
+}
+
+std::string Encoder::flags(MatrixView rows, Index row) const {
+  std::string text;
+  for (Index j = 0; j < rows.cols; ++j) {
+    const Input& input = inputs[j];
+    const double value = rows(row, j);
+    if (std::isnan(value) ? input.gap_is_usual : input.new_level_is_usual) continue;
+    const char* const flag = std::isnan(value)                                  ? "missing value"
+                             : is_new(input, value)                             ? "new category"
+                             : !input.is_category && input.extent.is_far(value) ? "far value"
+                                                                                : nullptr;
+    if (flag != nullptr) text += fmt::format("{}{} in {}", text.empty() ? "" : "; ", flag, input.name);
+  }
+  return text;
+}
+
+bool Encoder::has_unseen(MatrixView rows, Index row) const {
+  for (Index j = 0; j < rows.cols; ++j) {
+    if (std::isnan(rows(row, j)) ? !inputs[j].marks_missing : is_new(inputs[j], rows(row, j))) return true;
+  }
+  return false;
+}
+
+std::vector<std::string> Encoder::describe() const {
+  std::vector<std::string> categories, gaps, lines;
+  for (const Input& input : inputs) {
+    const std::string rare = input.rare.empty() ? "" : fmt::format(" common, {} rare", input.rare.size());
+    if (input.is_category)
+      categories.push_back(fmt::format("{} ({}{})", input.name, input.levels.size(), rare));
+    if (input.marks_missing) gaps.push_back(input.name);
+  }
+  if (!categories.empty()) lines.push_back(fmt::format("Categories: {}.", fmt::join(categories, ", ")));
+  if (!gaps.empty())
+    lines.push_back(
+        fmt::format("Missing values, filled from the training rows and marked: {}.", fmt::join(gaps, ", ")));
+  return lines;
+}
+
+}  // namespace tapegp

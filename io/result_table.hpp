@@ -1,0 +1,49 @@
+// Results as CSV.
+#pragma once
+
+#include <functional>
+
+#include <tapegp/conformal/intervals.hpp>
+#include <tapegp/data/table.hpp>
+
+namespace tapegp {
+
+using Write = std::function<void(std::string_view)>;
+
+/// Columns of equal length, which must outlive it. NaN is written as an empty cell.
+class ResultTable {
+ public:
+  /// The columns hold nothing for rows that are not data, but for those that are kept.
+  explicit ResultTable(std::span<const NonData> non_data = {}) : non_data_(non_data) {}
+
+  /// The column `flag`, which also says why a row is not data.
+  void add_flags(std::span<const std::string> flags);
+  void add(std::string name, std::span<const double> numbers, Index stride = 1);
+  void add(std::string name, std::span<const std::string> text, Index stride = 1);
+  void add(std::string name, std::span<const Index> counts);
+  /// Its quantiles and exceedances, named as they were asked for.
+  void add_distribution(const Intervals& intervals, const PredictOptions& asked);
+  /// Columns that are copied from the input, row after row.
+  void add_kept(std::span<const std::string> names, std::span<const std::string> cells);
+
+  [[nodiscard]] std::string header() const;
+  /// In pieces. The count includes the rows that are not data.
+  void write_rows(Index rows, const Write& write) const;
+
+ private:
+  struct Field {
+    std::string name;
+    std::span<const double> numbers;
+    std::span<const std::string> text;
+    Index stride;
+    std::span<const Index> counts;
+    enum class Role : std::uint8_t { result, flag, kept } role = Role::result;
+  };
+
+  static void write_cell(const Field& field, Index row, std::string& text);
+
+  std::vector<Field> fields_;
+  std::span<const NonData> non_data_;
+};
+
+}  // namespace tapegp

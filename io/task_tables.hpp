@@ -1,0 +1,24 @@
+// The tables that calibrate, anomalies and forecast read and write.
+#pragma once
+
+#include <tapegp/io/result_table.hpp>
+#include <tapegp/io/table.hpp>
+#include <tapegp/tasks/anomaly_table.hpp>
+#include <tapegp/tasks/calibrate.hpp>
+#include <tapegp/tasks/forecast_table.hpp>
+
+namespace tapegp {
+
+/// Just the columns that the options name.
+Table read_predictions(const std::string& path, const CalibrateOptions& options, const FileOptions& file,
+                       std::vector<double> not_missing);
+
+/// lower, upper, any quantiles and exceedances, the kept columns of the queries, and flag if any row has one.
+void write_csv(const CalibratedTable& found, const Table& queries, const PredictOptions& asked,
+               std::span<const std::string> keep, const Write& write);
+/// p_value, anomaly, score, log10_martingale, for a target its mean and sd, the kept columns, and flag.
+void write_csv(const TableAnomalies& judged, std::span<const std::string> keep, const Write& write);
+/// row, step, mean, sd, lower, upper, actual, and any columns of times.
+void write_csv(const TableForecast& made, const Write& write);
+
+}  // namespace tapegp

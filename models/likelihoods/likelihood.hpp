@@ -1,0 +1,82 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include <tapegp/autodiff/ops.hpp>
+#include <tapegp/data/scaler.hpp>
+
+namespace tapegp {
+
+/// A mean at each point, with each one's variance or with their covariance.
+struct Moments {
+  Var mean;
+  Var variance;
+};
+
+/// Observed rows, on a tape.
+struct Rows {
+  Var z;  ///< the features
+  Var y;
+  Var known_noise;  ///< each row's own variance, if any is known
+};
+
+/// How a target depends on the latent function f, written in tape ops. Where a method takes f as a Var, it
+/// has a column for each of several values to try, against which a column of targets broadcasts.
+class Likelihood {
+ public:
+  explicit Likelihood(Parameters& parameters);
+  virtual ~Likelihood() = default;
+
+  /// log p(y | f)
+  [[nodiscard]] virtual Var log_density(const Rows& rows, Var f) const = 0;
+  /// The mean and variance of y, given f.
+  [[nodiscard]] virtual Moments given(Var z, Var f) const = 0;
+
+  /// Whether y is in the data's own units, as a count must be, and f starts near 0. Otherwise both are
+  /// standardised.
+  [[nodiscard]] virtual bool takes_raw_targets() const { return false; }
+  /// P(target ≤ y | f), for a prediction's quantiles; none if it is not known.
+  [[nodiscard]] virtual Var distribution(const Rows& /*rows*/, Var /*f*/) const { return {}; }
+
+  // These come by quadrature over a normal f. Override them where there is a closed form.
+
+  /// E log p(y | f) for each row.
+  [[nodiscard]] virtual Var expected_log_density(const Rows& rows, const Moments& f) const;
+  /// The mean and variance of y.
+  [[nodiscard]] virtual Moments predictive(Var z, const Moments& f) const;
+  /// E g(f) for each row.
+  [[nodiscard]] Var expectation(const Moments& f, const std::function<Var(Var)>& g) const;
+
+  // For the built-in likelihoods.
+
+  /// If y is f plus normal noise, which exact inference needs: that noise's variance, as a column or one
+  /// number.
+  [[nodiscard]] virtual Var gaussian_noise(Var /*z*/) const { return {}; }
+  /// The values that a target can take, ascending, if they are few.
+  [[nodiscard]] virtual std::span<const double> classes() const { return {}; }
+  /// A column for each of those.
+  [[nodiscard]] virtual Var probabilities(Var /*z*/, const Moments& /*f*/) const { return {}; }
+  /// As it is registered, for model files. Empty for a likelihood of your own.
+  [[nodiscard]] virtual std::string_view name() const { return {}; }
+
+ private:
+  Arena arena_;
+  Tensor nodes_, node_weights_;
+};
+
+/// What a likelihood is told of its fit.
+struct LikelihoodInputs {
+  Index features = 0;                                     ///< the columns of z
+  Scaler target;                                          ///< from standardised units to the data's
+  double variance = 1;                                    ///< of the standardised targets
+  double variance_unit = 1;                               ///< a variance of 1, in the target's units
+  bool noise_head = false;                                ///< whether the noise should vary with z
+  std::function<std::vector<double>()> distinct_targets;  ///< ascending, in the data's units
+  Random* random = nullptr;                               ///< for starting values
+};
+
+/// Makes a likelihood for one fit, adding its parameters.
+using LikelihoodRecipe = std::function<std::unique_ptr<Likelihood>(Parameters&, const LikelihoodInputs&)>;
+
+}  // namespace tapegp

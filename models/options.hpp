@@ -1,0 +1,80 @@
+#pragma once
+
+#include <map>
+#include <string_view>
+
+#include <tapegp/models/features/mlp.hpp>
+#include <tapegp/models/kernels/kernels.hpp>
+#include <tapegp/models/likelihoods/likelihood.hpp>
+#include <tapegp/training/minimise.hpp>
+
+namespace tapegp {
+
+/// The presets. The exact and the sparse variational GP, each on MLP features ("neural-enhanced") or on the
+/// inputs themselves. `local_gp` predicts from each query's nearest rows, and `tree_gp` from the leaves of a
+/// tree, under a network. `automatic` chooses among these.
+enum class ModelKind : std::uint8_t { ne_gp, ne_svgp, gp, svgp, local_gp, tree_gp, automatic };
+constexpr std::array<std::string_view, 7> model_names{"ne-gp",    "ne-svgp", "gp",  "svgp",
+                                                      "local-gp", "tree-gp", "auto"};
+
+constexpr std::string_view name_of(ModelKind kind) { return model_names.at(static_cast<std::size_t>(kind)); }
+
+enum class Mean : std::uint8_t { zero, constant, linear };
+constexpr std::array<std::string_view, 3> mean_names{"zero", "constant", "linear"};
+
+struct Standardise {
+  bool inputs = true;
+  bool target = true;
+};
+
+/// Ways for the noise to vary with the input.
+struct NoiseOptions {
+  bool head = false;         ///< a small network that trains with the rest
+  bool local_scale = false;  ///< a LocalScale, learnt afterwards from the training rows' errors
+};
+
+struct LocalOptions {
+  Index neighbours = 64;  ///< that local_gp predicts from
+  /// Train on blocks of at most this many neighbouring rows; 0: do not. Unset: 256 for local_gp and tree_gp,
+  /// and else 0.
+  std::optional<Index> block_size;
+  Index blocks = 32;      ///< at most
+  Index leaf_size = 128;  ///< of tree_gp, at most
+};
+
+struct ModelOptions {
+  ModelKind model = ModelKind::automatic;
+  KernelRecipe kernel;  ///< empty: rbf(), or for local_gp, tree_gp and automatic, Matérn 5/2 + 1/2 with ARD
+  Mean mean = Mean::constant;
+  MlpOptions mlp;
+  Index inducing = 128;  ///< at most; no more than there are distinct rows
+  bool warp = false;     ///< whether each input is bent by a learnt curve
+  NoiseOptions noise;
+  LocalOptions local;
+  /// Times the squared distance of the stored parameters from their start, against the summed loss.
+  double prior_weight = 0;
+  /// By name, and in the data's units: such as {{"noise", {.value = {0.25}, .frozen = true}}}.
+  std::map<std::string, ParameterSetting> parameters;
+  Standardise standardise;
+  TrainingOptions training;
+  Device device = Device::cpu;
+  DType dtype = DType::f64;
+  int threads = 0;  ///< 0: OMP_NUM_THREADS, or else every core that the process may use
+  std::uint64_t seed = 42;
+  bool ordinal = false;         ///< whether the targets are ordered classes; for the SVGPs and `automatic`
+  Ranks ranks;                  ///< each gives its own rows and the same options, and gets the same model
+  bool keep_outliers = false;   ///< whether `automatic` and tree_gp train on gross outliers too
+  LikelihoodRecipe likelihood;  ///< your own, in place of Gaussian noise; for the SVGPs and `automatic`
+  FeaturesRecipe features;      ///< your own, in place of the inputs or the MLP
+};
+
+/// Code cannot be saved, so a model with parts of your own needs the same recipes again.
+struct LoadOptions {
+  Device device = Device::cpu;
+  int threads = 0;  ///< 0: as when it was trained
+  KernelRecipe kernel;
+  LikelihoodRecipe likelihood;
+  FeaturesRecipe features;
+};
+
+}  // namespace tapegp

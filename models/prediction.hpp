@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include <tapegp/engine/ranks.hpp>
+
+namespace tapegp {
+
+/// The form of predictive distributions that are not normal, apart from their means and sds. So it stays
+/// right when a prediction is shifted or rescaled.
+class PredictiveShape {
+ public:
+  virtual ~PredictiveShape() = default;
+  /// For each query, the chance of a target at most that many sds above its mean.
+  [[nodiscard]] virtual std::vector<double> distribution(std::span<const double> standard) const = 0;
+};
+
+/// The predictive distribution of each query, in the target's units. It is what the model believes, and has
+/// no guarantee.
+struct Prediction {
+  /// With that many of each number, all 0.
+  static Prediction of_size(Index queries);
+
+  /// For each query, the chance of a target at or below its value.
+  [[nodiscard]] std::vector<double> distribution(std::span<const double> y) const;
+  /// Each query's, at a level between 0 and 1.
+  [[nodiscard]] std::vector<double> quantile(double level) const;
+
+  [[nodiscard]] Prediction shifted(std::span<const double> offsets) &&;
+  /// Each sd times its factor. `latent_sd` stays.
+  [[nodiscard]] Prediction rescaled(std::span<const double> factors) &&;
+
+  std::vector<double> mean;
+  std::vector<double> sd;             ///< of a new observation: noise included
+  std::vector<double> latent_sd;      ///< of the underlying function
+  std::vector<std::uint8_t> far;      ///< 1 where an input lies far outside those of the training rows
+  std::vector<double> classes;        ///< of an ordinal target, ascending
+  std::vector<double> probabilities;  ///< of each class, query after query
+  std::shared_ptr<const PredictiveShape> shape;  ///< none: it is normal, or over the classes
+};
+
+/// A trained model of any kind: it fills `mean` and `sd`.
+using Predictor = std::function<Prediction(MatrixView)>;
+
+/// The means, sds and probabilities of every rank.
+Prediction gathered(Prediction own, const Ranks& ranks);
+
+}  // namespace tapegp

@@ -1,0 +1,96 @@
+#include <numeric>
+
+#include <tapegp/engine/require.hpp>
+#include <tapegp/models/default/choice.hpp>
+#include <tapegp/models/gp/train.hpp>
+#include <tapegp/models/presets.hpp>
+#include <tapegp/models/registry.hpp>
+#include <tapegp/models/tree.hpp>
+
+namespace tapegp {
+
+Preset preset_of(const ModelOptions& options) {
+  // A step of an exact GP costs rows³, and on large sets many small steps learn more than a few whole ones.
+  // L-BFGS needs fewer whole steps than Adam, so pays for longer.
+  constexpr Index most_rows_for_lbfgs = 4096;
+  constexpr Index most_rows_for_adam = 1024;
+  constexpr Index local_block_size = 256;
+  require<OptionError>(!options.ordinal || !options.likelihood,
+                       "an ordinal target has a likelihood of its own; leave one out");
+
+  Specification gp{.preset = options.model,
+                   .own_features = options.features,
+                   .kernel = rbf(),
+                   .likelihood = options.likelihood
+                                     ? options.likelihood
+                                     : likelihood_named(options.ordinal ? "ordinal" : "gaussian"),
+                   .inference = inference_named("exact"),
+                   .sizes = {options.inducing, options.local.neighbours, options.local.leaf_size},
+                   .most_rows_at_once = most_rows_for_lbfgs,
+                   .on_all_rows = Method::lbfgs};
+  const auto make_neural = [&] {
+    gp.network = options.mlp;
+    gp.most_rows_at_once = std::min(gp.most_rows_at_once, most_rows_for_adam);
+    gp.on_all_rows = gp.on_batches = Method::adam;
+  };
+  const auto make_sparse = [&] {
+    gp.inference = inference_named("variational");
+    gp.most_rows_at_once = 0;
+    gp.on_all_rows = gp.on_batches = Method::natural;
+  };
+  const auto make_local = [&](std::string_view inference) {
+    gp.inference = inference_named(inference);
+    gp.kernel = smooth_and_rough();
+    gp.block_size = local_block_size;
+  };
+
+  auto* train = &train_gp;
+  switch (options.model) {
+    case ModelKind::gp: break;
+    case ModelKind::ne_gp: make_neural(); break;
+    case ModelKind::svgp: make_sparse(); break;
+    case ModelKind::ne_svgp:
+      make_sparse();
+      make_neural();
+      break;
+    case ModelKind::local_gp: make_local("neighbours"); break;
+    case ModelKind::tree_gp:
+      make_local("leaves");
+      train = &train_tree;
+      break;
+    case ModelKind::automatic:
+      if (!options.ordinal && !options.likelihood) return {train_default, {}};
+      // Its candidates all have Gaussian noise.
+      make_sparse();
+      gp.preset = ModelKind::svgp;
+      gp.kernel = matern52({.ard = true});
+  }
+  if (options.features) {
+    make_neural();
+    gp.network = {{}};
+  }
+  if (options.kernel) gp.kernel = options.kernel;
+  gp.block_size = options.local.block_size.value_or(gp.block_size);
+  return {train, gp};
+}
+
+Index numbers_per_row(Index columns, bool warp, const MlpOptions& network) {
+  constexpr Index in_a_warp = 5;
+  return (2 + (warp ? in_a_warp : 0)) * columns +
+         2 * std::reduce(network.widths.begin(), network.widths.end());
+}
+
+Model train(const Observations& rows, const ModelOptions& options) {
+  require_sound(rows, "training");
+  const Ranks& ranks = options.ranks;
+  require(!ranks.any(ranks.total(rows.x.cols) != rows.x.cols * ranks.size()),
+          "the ranks' rows do not have the same columns");
+  require<OptionError>(ranks.total(options.training.checkpoint ? 1 : 0) % ranks.size() == 0,
+                       "every rank needs a checkpoint, if one has");
+  const Preset preset = preset_of(options);
+  const bool shares_rows = preset.gp && !preset.gp->inference(preset.gp->sizes)->needs_rows();
+  require_trainable(shares_rows ? rows.x.rows : ranks.total(rows.x.rows), rows.x.cols, options);
+  return preset.train(rows, options);
+}
+
+}  // namespace tapegp

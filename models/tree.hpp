@@ -1,0 +1,34 @@
+// Models for millions of rows: a network carries the long-range trend, and a tree of exact GPs what is left.
+#pragma once
+
+#include <tapegp/models/model.hpp>
+
+namespace tapegp {
+
+/// A network, as an SVGP on its last few units. What the options leave at their defaults, it chooses.
+ModelOptions network_options(const ModelOptions& given, Index width);
+
+struct Tree {
+  /// On all the rows but gross outliers.
+  static Tree grow(const Observations& rows, const ModelOptions& options);
+
+  /// `residual` is the leaves, or a composite around them.
+  [[nodiscard]] Model with(std::shared_ptr<const Component> residual) const;
+
+  Model trend, leaves;
+  std::vector<Outlier> outliers;
+};
+
+/// A tree that was grown without a few of the rows, as it predicts those, of every rank.
+struct TestedTree {
+  TestedTree(const Observations& rows, const ModelOptions& options);
+
+  Dataset held_out;
+  Tree tree;
+  Prediction of_trend, of_leaves;
+  std::vector<double> left;  ///< of the targets, by the trend
+};
+
+Model train_tree(const Observations& rows, const ModelOptions& options);
+
+}  // namespace tapegp

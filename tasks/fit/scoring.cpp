@@ -1,0 +1,125 @@
+#include <tapegp/conformal/ordinal_conformal.hpp>
+#include <tapegp/data/keys.hpp>
+#include <tapegp/models/corrections/quantile_heads.hpp>
+#include <tapegp/models/corrections/stored.hpp>
+#include <tapegp/tasks/fit/scoring.hpp>
+#include <tapegp/tasks/fit/stored.hpp>
+
+namespace tapegp {
+
+// NOLINTBEGIN(misc-use-anonymous-namespace): Archive finds these by argument-dependent lookup
+static void fields(Archive& a, QuantileHeads::Record& h) {
+  a("features", h.features)("weights", h.weights)("lower", h.lower)("upper", h.upper);
+}
+static void fields(Archive& a, OrdinalConformal::Scores& s) {
+  a("classes", s.classes)("scores", s.values)("groups", s.groups)("weights", s.weights)("kinds", s.kinds)(
+      "stand_ins", s.stand_ins);
+}
+// NOLINTEND(misc-use-anonymous-namespace)
+
+namespace {
+
+MatrixView probabilities_of(const Prediction& p) { return row_major(p.probabilities, std::ssize(p.classes)); }
+
+/// Quantile heads learn from half of the held-out rows or subjects, which are taken out of `scored`.
+std::shared_ptr<const QuantileHeads> learn_heads(ScoredRows& scored, double alpha,
+                                                 const CommitteeOptions& learning) {
+  const std::vector<Index>& subjects = scored.rows.subjects;
+  const Sets units(keys_of(subjects.empty() ? index_range(0, scored.held_out())
+                                            : picked(subjects, index_range(0, scored.held_out()))));
+  const std::vector<Index> places = Random(learning.seed, Random::Purpose::ties).permutation(units.count());
+  const auto teaches = [&](Index row) {
+    return row < scored.held_out() && places[units.of_row[row]] < units.count() / 2;
+  };
+  const ScoredRows taught = scored.take(places_where(scored.rows.rows(), teaches));
+  scored = scored.take(places_where(scored.rows.rows(), std::not_fn(teaches)));
+  return std::make_shared<QuantileHeads>(taught.rows.x(), taught.rows.y, taught.prediction.mean,
+                                         taught.prediction.sd, alpha, learning);
+}
+
+Predicted predicted(const Prediction& p, const Band& band, const Strata& strata) {
+  return {p.mean,        p.sd,           band.lower,   band.upper,
+          strata.groups, strata.weights, strata.kinds, strata.stand_ins};
+}
+
+class ErrorScoring final : public Scoring {
+ public:
+  ErrorScoring(SplitConformal conformal, std::shared_ptr<const QuantileHeads> heads)
+      : conformal_(std::move(conformal)), heads_(std::move(heads)) {}
+
+  [[nodiscard]] std::vector<Intervals> intervals(MatrixView x, const Prediction& p, const Strata& strata,
+                                                 std::span<const PredictOptions> requests,
+                                                 int threads) const override {
+    const Band band = heads_ ? heads_->predict(x, p.mean, p.sd, threads) : Band();
+    std::vector<Intervals> out;
+    for (const PredictOptions& request : requests)
+      out.push_back(conformal_.intervals(predicted(p, band, strata), request));
+    return out;
+  }
+
+  [[nodiscard]] Strata strata() const override { return conformal_.errors().strata(); }
+  [[nodiscard]] Index rows() const override { return conformal_.rows(); }
+  [[nodiscard]] bool has_tied_targets() const override { return !conformal_.errors().targets.empty(); }
+  [[nodiscard]] bool has_flat_heads() const override { return heads_ && heads_->record().weights.empty(); }
+
+  void save(Archive archive) const override {
+    archive.put("errors", conformal_.errors())
+        .put("heads", heads_ ? std::optional(heads_->record()) : std::nullopt)
+        .member("classes");
+  }
+
+ private:
+  SplitConformal conformal_;
+  std::shared_ptr<const QuantileHeads> heads_;  ///< for the quantile score
+};
+
+class ClassScoring final : public Scoring {
+ public:
+  explicit ClassScoring(OrdinalConformal conformal) : conformal_(std::move(conformal)) {}
+
+  [[nodiscard]] std::vector<Intervals> intervals(MatrixView /*x*/, const Prediction& p, const Strata& strata,
+                                                 std::span<const PredictOptions> requests,
+                                                 int /*threads*/) const override {
+    std::vector<Intervals> out;
+    for (const PredictOptions& request : requests) {
+      require<OptionError>(
+          request.sides == Sides::both && request.quantiles.empty() && request.thresholds.empty(),
+          "an ordinal model gives sets and class probabilities, but no sides, quantiles or thresholds");
+      out.push_back(conformal_.sets(probabilities_of(p), request.alpha, strata));
+    }
+    return out;
+  }
+
+  [[nodiscard]] Strata strata() const override { return conformal_.scores().strata(); }
+  [[nodiscard]] Index rows() const override { return conformal_.rows(); }
+  void save(Archive archive) const override { archive.put("classes", conformal_.scores()); }
+
+ private:
+  OrdinalConformal conformal_;
+};
+
+}  // namespace
+
+std::shared_ptr<const Scoring> score_rows(ScoredRows& scored, const Stratify& stratify,
+                                          const CalibrationOptions& options,
+                                          const CommitteeOptions& learning) {
+  const Prediction& p = scored.prediction;
+  if (!p.classes.empty())
+    return std::make_shared<ClassScoring>(
+        OrdinalConformal(scored.rows.y, p.classes, probabilities_of(p), stratify(scored)));
+  const auto heads =
+      options.score == Score::quantile ? learn_heads(scored, options.alpha, learning) : nullptr;
+  const Band band = heads ? heads->predict(scored.rows.x(), p.mean, p.sd, learning.threads) : Band();
+  return std::make_shared<ErrorScoring>(
+      SplitConformal(scored.rows.y, predicted(p, band, stratify(scored)), options.score), heads);
+}
+
+std::shared_ptr<const Scoring> load_scoring(Archive archive, const CommitteeOptions& where) {
+  if (auto scores = archive.get<std::optional<OrdinalConformal::Scores>>("classes"))
+    return std::make_shared<ClassScoring>(OrdinalConformal(std::move(*scores)));
+  const auto heads = archive.get<std::optional<QuantileHeads::Record>>("heads");
+  return std::make_shared<ErrorScoring>(SplitConformal(archive.get<SplitConformal::Errors>("errors")),
+                                        heads ? std::make_shared<QuantileHeads>(*heads, where) : nullptr);
+}
+
+}  // namespace tapegp

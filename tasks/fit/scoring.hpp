@@ -1,0 +1,39 @@
+#pragma once
+
+#include <tapegp/models/corrections/committee.hpp>
+#include <tapegp/tasks/fit/calibrated_model.hpp>
+#include <tapegp/tasks/fit/scored_rows.hpp>
+
+namespace tapegp {
+
+/// The calibration rows' scores, with what turns a prediction into an interval by them.
+class Scoring {
+ public:
+  virtual ~Scoring() = default;
+
+  /// One result for each request. `p` has the sds that scores are taken in.
+  [[nodiscard]] virtual std::vector<Intervals> intervals(MatrixView x, const Prediction& p,
+                                                         const Strata& strata,
+                                                         std::span<const PredictOptions> requests,
+                                                         int threads) const = 0;
+  /// Of each calibration row and stand-in.
+  [[nodiscard]] virtual Strata strata() const = 0;
+  [[nodiscard]] virtual Index rows() const = 0;
+  virtual void save(Archive archive) const = 0;
+
+  /// Whether many targets share values, which only these scores allow for in a probability.
+  [[nodiscard]] virtual bool has_tied_targets() const { return false; }
+  [[nodiscard]] virtual bool has_flat_heads() const { return false; }
+};
+
+/// Gives the strata of the rows that it is shown.
+using Stratify = std::function<Strata(const ScoredRows&)>;
+
+/// Of errors, or if the prediction is of classes, of those. A score that learns takes its own rows out of
+/// `scored`.
+std::shared_ptr<const Scoring> score_rows(ScoredRows& scored, const Stratify& stratify,
+                                          const CalibrationOptions& options,
+                                          const CommitteeOptions& learning);
+std::shared_ptr<const Scoring> load_scoring(Archive archive, const CommitteeOptions& where);
+
+}  // namespace tapegp
