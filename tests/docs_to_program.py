@@ -7,6 +7,7 @@ from pathlib import Path
 # What every page may take for granted.
 PRELUDE = """#include <fstream>
 #include <iostream>
+#include <sstream>
 #include <tapegp/tapegp.hpp>
 using namespace tapegp;
 const Index columns = 2;
