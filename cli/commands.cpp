@@ -42,10 +42,12 @@ Notes unused_inputs(const Encoder& encoder, const ModelSummary& summary) {
 }
 
 Notes describe_capping(const ModelOptions& asked, const ModelSummary& summary) {
-  if (!summary.choice.empty() || summary.inducing == 0 || summary.inducing >= asked.inducing) return {};
+  const Index wanted = asked.inducing.value_or(ModelOptions::usual_inducing);
+  const bool chose_for_itself = !summary.trials.empty() && !asked.inducing;
+  if (chose_for_itself || summary.inducing == 0 || summary.inducing >= wanted) return {};
   return {fmt::format(
-      "--inducing is {}, but the training rows have only {} distinct points, so that many are used.",
-      asked.inducing, summary.inducing)};
+      "--inducing is {}, but the training rows have only {} distinct points, so that many are used.", wanted,
+      summary.inducing)};
 }
 
 /// As the split gave them, with any copies and outliers.
@@ -185,7 +187,7 @@ void study(const StudyArguments& arguments) {
   const Study result = run_with_progress(arguments, arguments.models, source, first_training.rows());
   if (const auto& summary = result.runs[0].summary) say(unused_inputs(encoder, *summary));
   for (const auto runs : runs_by_model(result)) {
-    if (runs[0].summary) say(describe_capping(arguments.model, *runs[0].summary));
+    if (const auto& summary = runs[0].summary) say(describe_capping(arguments.model, *summary));
   }
   fmt::print("{}", arguments.json ? format_json(result) : spelled(format_table(result)));
   if (!arguments.report.empty()) write_report(arguments.report, result, source, arguments.data, notes);

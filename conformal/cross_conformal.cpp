@@ -1,5 +1,3 @@
-
-
 #include <tapegp/conformal/cross_conformal.hpp>
 #include <tapegp/conformal/score_scale.hpp>
 #include <tapegp/engine/backend.hpp>
@@ -34,9 +32,10 @@ Intervals CrossConformal::intervals(std::span<const Predicted> by_fold, const Pr
             bands[0].rows(), queries);
   }
   const Index rows = std::ssize(errors_.values);
+  constexpr Index bytes_for_each_row = 3 * sizeof(double);
   IntervalBuilder builder(options, bands[0].rows());
   open_backend(Device::cpu, options.threads)
-      .for_each_chunk(bands[0].rows(), 24 * rows, 0, [&](Backend&, Index first, Index count) {
+      .for_each_chunk(bands[0].rows(), bytes_for_each_row * rows, 0, [&](Backend&, Index first, Index count) {
         Ties ties(rows);
         std::vector<double> shifts(folds_), units(folds_);
         for (Index query = first; query < first + count; ++query) {

@@ -101,7 +101,7 @@ std::optional<int> cores_hidden_by_binding() {
 }
 
 void leave_inherited_cores() {
-  thread_local bool checked = false;
+  static thread_local bool checked = false;
   if (checked) return;
   checked = true;
   // The first thread is OpenMP's own, and stays where the host program asked for it.

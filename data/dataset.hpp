@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include <tapegp/engine/ranks.hpp>
 
 namespace tapegp {
@@ -91,9 +93,15 @@ std::vector<Index> places_where(Index count, const Test& passes) {
   return places;
 }
 
+/// By rising key, and where keys tie, by place.
+template <class Key>
+void sort_places(std::vector<Index>& places, const Key& key) {
+  std::ranges::sort(places, {}, [&](Index place) { return std::pair(key(place), place); });
+}
+
 template <class Value>
-void extend(std::vector<Value>& values, const std::vector<Value>& more) {
-  values.insert(values.end(), more.begin(), more.end());
+void extend(std::vector<Value>& list, const std::vector<Value>& more) {
+  list.insert(list.end(), more.begin(), more.end());
 }
 
 }  // namespace tapegp

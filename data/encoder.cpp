@@ -71,7 +71,7 @@ Encoder Encoder::learn(const Columns& columns, const Dataset& training) {
   // The rarest gaps are unusual, as long as together they would flag no more than this share of like rows.
   constexpr double flagged_share = 0.01;
   std::vector<Index> rarest_first = index_range(0, x.cols);
-  std::ranges::stable_sort(rarest_first, {}, [&](Index j) { return gaps[j]; });
+  sort_places(rarest_first, [&](Index j) { return gaps[j]; });
   for (Index total = 0; const Index j : rarest_first)
     encoder.inputs[j].gap_is_usual =
         static_cast<double>(total += gaps[j]) > flagged_share * static_cast<double>(x.rows);

@@ -23,7 +23,7 @@ std::vector<ColumnRange> by_rarity_of_new_levels(const Dataset& training, const 
     counts.push_back(
         ranks.total(std::ssize(places_where(x.rows, [&](Index i) { return has_no_level(x, i, category); }))));
   std::vector<Index> order = index_range(0, std::ssize(counts));
-  std::ranges::stable_sort(order, {}, [&](Index place) { return counts[place]; });
+  sort_places(order, [&](Index place) { return counts[place]; });
   return picked(training.categories, order);
 }
 

@@ -106,7 +106,7 @@ class Search {
     if (std::ssize(seeds) > most_candidates) {
       std::vector<double> alone(variables_.size());
       for (const Index v : seeds) alone[v] = correlation(errors, pairs_within({v}));
-      std::ranges::stable_sort(seeds, std::greater(), [&](Index v) { return alone[v]; });
+      sort_places(seeds, [&](Index v) { return -alone[v]; });
       seeds.resize(most_candidates);
     }
     std::map<Candidate, double> effects;
@@ -165,7 +165,7 @@ class Search {
     const Sets sets = sets_of(candidate);
     const std::vector<double>& finest = variables_[finest_of(candidate)].values;
     std::vector<Index> order = index_range(0, sets.count());
-    std::ranges::stable_sort(order, {}, [&](Index set) { return finest[sets.first_rows[set]]; });
+    sort_places(order, [&](Index set) { return finest[sets.first_rows[set]]; });
     std::vector<Index> next(sets.count(), -1);
     for (Index i = 1; i < sets.count(); ++i) next[order[i - 1]] = order[i];
     std::vector<Index> latest = sets.first_rows;
@@ -304,9 +304,8 @@ class Search {
     SubjectColumns found;
     for (const Index v : candidate) found.columns.push_back(variables_[v].columns);
     Candidate finest_first = candidate;
-    std::ranges::stable_sort(finest_first, std::greater(), [&](Index v) {
-      return std::pair(variables_[v].distinct, variables_[v].is_category);
-    });
+    sort_places(finest_first,
+                [&](Index v) { return std::pair(-variables_[v].distinct, !variables_[v].is_category); });
     const Index subjects = sets_of(candidate).count();
     for (Candidate named; sets_of(named).count() * 10 < subjects * 9;) {
       const Index column = variables_[named.emplace_back(finest_first[named.size()])].columns.first;

@@ -67,7 +67,7 @@ void write_container(const std::string& path, const Container& container) {
 
 void write_container(std::ostream& stream, const Container& container) {
   write_parts(container, [&](std::initializer_list<std::string_view> parts) {
-    for (const std::string_view part : parts) stream.write(part.data(), std::ssize(part));
+    for (const std::string_view part : parts) stream << part;
   });
   require<Error>(stream.flush().good(), "the model could not be written to the stream");
 }
@@ -97,7 +97,13 @@ Container read_container(std::istream& stream, const std::string& name, std::uin
           "{} is truncated; copy it again, or fit the model again", name);
   require(prefix.version > 0 && checksum(header, numbers) == prefix.checksum,
           "{} is corrupt, as its checksum shows; copy it again, or fit the model again", name);
-  return {nlohmann::json::parse(header), {std::move(numbers)}, prefix.version};
+  // Whatever walks the header does so by recursion.
+  constexpr int deepest = 64;
+  const auto is_shallow = [](int depth, nlohmann::json::parse_event_t, nlohmann::json&) {
+    require(depth <= deepest, "its parts are nested too deeply");
+    return true;
+  };
+  return {nlohmann::json::parse(header, is_shallow), {std::move(numbers)}, prefix.version};
 }
 
 }  // namespace tapegp

@@ -11,7 +11,7 @@ namespace tapegp {
 
 /// Where a model goes: a path, or a binary stream. A file is replaced whole or not at all.
 struct ModelSink {
-  ModelSink(const std::convertible_to<std::string> auto& name) : path(name) {}
+  ModelSink(std::convertible_to<std::string> auto name) : path(std::move(name)) {}
   ModelSink(std::ostream& to) : stream(&to) {}
 
   std::string path;
@@ -20,7 +20,7 @@ struct ModelSink {
 
 /// Where one comes from. A stream is left just after the model.
 struct ModelSource {
-  ModelSource(const std::convertible_to<std::string> auto& name) : path(name) {}
+  ModelSource(std::convertible_to<std::string> auto name) : path(std::move(name)) {}
   ModelSource(std::istream& from) : path("the stream"), stream(&from) {}
 
   std::string path;

@@ -51,8 +51,10 @@ PredictFileSummary predict_file(const TableModel& model, const std::string& path
     block = {{.columns = block.rows.columns}};
   };
   // A tree factorises each leaf once for all the queries that it is given together.
-  const Index worth_waiting_for =
-      std::min(queries_for_a_tree - 16384, 64 * model.model.model().summary().leaves);
+  constexpr Index queries_for_each_leaf = 64;
+  constexpr Index room_for_a_block = 16384;
+  const Index worth_waiting_for = std::min(queries_for_a_tree - room_for_a_block,
+                                           queries_for_each_leaf * model.model.model().summary().leaves);
   summary.notes = stream_table(path, model.columns, options.file, options.keep, [&](const QueryBlock& more) {
     block.append(more);
     if (block.rows.rows() >= worth_waiting_for) answer();

@@ -226,6 +226,14 @@ struct Match {
   std::optional<std::size_t> target, group, subject;
 };
 
+/// A row's inputs, and last its target.
+void read_values(ValueReader& reader, const Records::Row& row, const Match& match, const Columns& columns,
+                 std::span<double> values) {
+  for (std::size_t j = 0; j < match.inputs.size(); ++j)
+    values[j] = reader.read(row, match.inputs[j], columns.inputs[j]);
+  values.back() = match.target ? reader.read(row, *match.target, columns.target) : std::nan("");
+}
+
 void stream(TableFile& file, const Match& match, const Columns& columns, const FileOptions& options,
             std::span<const std::string> keep, const std::function<void(const QueryBlock&)>& use) {
   std::vector<std::string> missing = columns.missing;
@@ -245,10 +253,7 @@ void stream(TableFile& file, const Match& match, const Columns& columns, const F
       const Index place = block.rows.rows();
       const bool is_labelled = std::ranges::binary_search(totals, static_cast<std::size_t>(place));
       const bool has_values = row.cells > 0 && !is_labelled;
-      for (std::size_t j = 0; j < match.inputs.size(); ++j)
-        values[j] = has_values ? reader.read(row, match.inputs[j], columns.inputs[j]) : std::nan("");
-      values.back() =
-          has_values && match.target ? reader.read(row, *match.target, columns.target) : std::nan("");
+      if (has_values) read_values(reader, row, match, columns, values);
       const bool is_data = has_values && (&row != &*last || !sums_up(sums, values, columns));
       if (!is_data) {
         block.non_data.push_back({place, row.cells > 0 ? "total row" : "empty row"});

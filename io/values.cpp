@@ -18,7 +18,8 @@ constexpr std::string_view letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOP
 /// Letter case is ignored, except in codes as short as grades and genotypes.
 std::string category_key(std::string_view cell) {
   std::string seen = as_seen(cell);
-  return seen.size() > 2 || lower_case(seen) == "no" ? lower_case(seen) : seen;
+  if (seen.size() > 2 || lower_case(seen) == "no") return lower_case(seen);
+  return seen;
 }
 
 }  // namespace

@@ -34,25 +34,28 @@ struct NoiseOptions {
 };
 
 struct LocalOptions {
-  Index neighbours = 64;  ///< that local_gp predicts from
+  std::optional<Index> neighbours;  ///< that local_gp predicts from. Unset: 64
   /// Train on blocks of at most this many neighbouring rows; 0: do not. Unset: 256 for local_gp and tree_gp,
   /// and else 0.
   std::optional<Index> block_size;
-  Index blocks = 32;      ///< at most
-  Index leaf_size = 128;  ///< of tree_gp, at most
+  std::optional<Index> blocks;  ///< at most. Unset: 32
+  Index leaf_size = 128;        ///< of tree_gp, at most
 };
 
+/// The default model chooses for itself whatever is unset.
 struct ModelOptions {
+  static constexpr Index usual_inducing = 128;
+
   ModelKind model = ModelKind::automatic;
   KernelRecipe kernel;  ///< empty: rbf(), or for local_gp, tree_gp and automatic, Matérn 5/2 + 1/2 with ARD
   Mean mean = Mean::constant;
   MlpOptions mlp;
-  Index inducing = 128;  ///< at most; no more than there are distinct rows
-  bool warp = false;     ///< whether each input is bent by a learnt curve
+  std::optional<Index> inducing;  ///< at most, and no more than there are distinct rows
+  bool warp = false;              ///< whether each input is bent by a learnt curve
   NoiseOptions noise;
   LocalOptions local;
-  /// Times the squared distance of the stored parameters from their start, against the summed loss.
-  double prior_weight = 0;
+  /// Times the squared distance of the stored parameters from their start, against the summed loss. Unset: 0.
+  std::optional<double> prior_weight;
   /// By name, and in the data's units: such as {{"noise", {.value = {0.25}, .frozen = true}}}.
   std::map<std::string, ParameterSetting> parameters;
   Standardise standardise;

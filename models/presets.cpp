@@ -15,6 +15,8 @@ Preset preset_of(const ModelOptions& options) {
   constexpr Index most_rows_for_lbfgs = 4096;
   constexpr Index most_rows_for_adam = 1024;
   constexpr Index local_block_size = 256;
+  constexpr Index usual_blocks = 32;
+  constexpr Index usual_neighbours = 64;
   require<OptionError>(!options.ordinal || !options.likelihood,
                        "an ordinal target has a likelihood of its own; leave one out");
 
@@ -25,11 +27,17 @@ Preset preset_of(const ModelOptions& options) {
                                      ? options.likelihood
                                      : likelihood_named(options.ordinal ? "ordinal" : "gaussian"),
                    .inference = inference_named("exact"),
-                   .sizes = {options.inducing, options.local.neighbours, options.local.leaf_size},
+                   .sizes = {options.inducing.value_or(ModelOptions::usual_inducing),
+                             options.local.neighbours.value_or(usual_neighbours), options.local.leaf_size},
                    .most_rows_at_once = most_rows_for_lbfgs,
-                   .on_all_rows = Method::lbfgs};
+                   .on_all_rows = Method::lbfgs,
+                   .most_blocks = options.local.blocks.value_or(usual_blocks)};
+  require<OptionError>(
+      std::min({gp.sizes.inducing, gp.sizes.neighbours, gp.sizes.leaf_size, gp.most_blocks}) > 0,
+      "the inducing points, neighbours, leaf size and count of blocks must each be at least 1");
   const auto make_neural = [&] {
-    gp.network = options.mlp;
+    gp.network = {options.mlp.widths, options.mlp.activation.value_or(MlpOptions::usual_activation),
+                  options.mlp.dropout.value_or(MlpOptions::usual_dropout)};
     gp.most_rows_at_once = std::min(gp.most_rows_at_once, most_rows_for_adam);
     gp.on_all_rows = gp.on_batches = Method::adam;
   };

@@ -18,6 +18,7 @@ struct Specification {
   Method on_all_rows = Method::adam;
   Method on_batches = Method::adam;
   Index block_size = 0;  ///< 0: it does not train on blocks
+  Index most_blocks = 1;
 
   [[nodiscard]] bool has_network() const { return own_features || !network.widths.empty(); }
 };

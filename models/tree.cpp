@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <tapegp/engine/require.hpp>
 #include <tapegp/models/composites/locally_scaled.hpp>
 #include <tapegp/models/composites/trend_plus_residual.hpp>
 #include <tapegp/models/default/outliers.hpp>
@@ -15,10 +16,12 @@ ModelOptions trend_options(const Observations& rows, const ModelOptions& given) 
   // More rows need fewer passes over them. An epoch draws this many at a million, and grows by this power.
   constexpr double drawn_at_a_million = 60'000;
   constexpr double growth = 0.7;
+  constexpr Index narrow = 48, wide = 128;
+  constexpr Index small_batch = 256, large_batch = 1024;
   const Index total = given.ranks.total(rows.x.rows);
-  ModelOptions options = network_options(given, total < few_rows ? 48 : 128);
+  ModelOptions options = network_options(given, total < few_rows ? narrow : wide);
   const Index batch =
-      rows_per_step(total, given.training.batch_size.value_or(total < many_rows ? 256 : 1024));
+      rows_per_step(total, given.training.batch_size.value_or(total < many_rows ? small_batch : large_batch));
   const double drawn = drawn_at_a_million * std::pow(static_cast<double>(total) / 1e6, growth);
   options.training.epochs = given.training.epochs;
   options.training.batch_size = batch;
@@ -89,16 +92,12 @@ Tree grown_without_some(const Observations& rows, const ModelOptions& options, D
 ModelOptions network_options(const ModelOptions& given, Index width) {
   constexpr Index features = 8;
   constexpr Index inducing = 4;  // its linear mean does most of the work
-  const ModelOptions usual;
-  const auto chosen = [](const auto& asked, const auto& unasked, auto own) {
-    return asked != unasked ? asked : own;
-  };
   return {.model = ModelKind::ne_svgp,
           .mean = Mean::linear,
-          .mlp = {chosen(given.mlp.widths, usual.mlp.widths, std::vector{width, width, width, features}),
-                  chosen(given.mlp.activation, usual.mlp.activation, Activation::silu),
-                  chosen(given.mlp.dropout, usual.mlp.dropout, 0.0)},
-          .inducing = chosen(given.inducing, usual.inducing, inducing),
+          .mlp = {given.mlp.widths != MlpOptions().widths ? given.mlp.widths
+                                                          : std::vector{width, width, width, features},
+                  given.mlp.activation.value_or(Activation::silu), given.mlp.dropout.value_or(0)},
+          .inducing = given.inducing.value_or(inducing),
           .warp = true,
           .training = {.patience = 0,
                        .learning_rate = given.training.learning_rate,
@@ -125,9 +124,11 @@ Tree Tree::grow(const Observations& rows, const ModelOptions& options) {
   ModelOptions leaves = options;
   leaves.model = ModelKind::tree_gp;
   leaves.noise.local_scale = false;
-  // The trend's epochs are short, so the leaves get three for each.
-  leaves.training.epochs =
-      trend.was_cancelled() ? 0 : 3 * std::min(options.training.epochs, most_leaf_epochs / 3);
+  constexpr int for_each_of_the_trends = 3;  // whose epochs are short
+  leaves.training.epochs = trend.was_cancelled()
+                               ? 0
+                               : for_each_of_the_trends * std::min(options.training.epochs,
+                                                                   most_leaf_epochs / for_each_of_the_trends);
   leaves.training.steps_per_epoch.reset();
   leaves.training.batch_size.reset();
   if (!options.kernel && !options.features)
@@ -151,6 +152,9 @@ TestedTree::TestedTree(const Observations& rows, const ModelOptions& options)
 }
 
 Model train_tree(const Observations& rows, const ModelOptions& options) {
+  require<OptionError>(
+      !options.ordinal && !options.likelihood,
+      "tree-gp needs Gaussian noise; for an ordinal target or another likelihood, use svgp, ne-svgp or auto");
   if (!options.noise.local_scale) {
     const Tree tree = Tree::grow(rows, options);
     return tree.with(tree.leaves.component());

@@ -115,10 +115,11 @@ StudyTable tabulate(const Study& study) {
   for (const Runs runs : models) {
     table.rows[0].push_back(runs[0].model);
     for (std::size_t i = 1; i < table.rows.size(); ++i) table.rows[i].push_back(mean_and_sd(runs, i - 1));
-    if (runs[0].summary) table.notes.push_back(how_it_trained(runs));
-    if (runs[0].summary && !runs[0].summary->outliers.empty())
-      table.notes.push_back(fmt::format("{}, seed {}: {}", runs[0].model, runs[0].seed,
-                                        describe_outliers(runs[0].summary->outliers)));
+    const std::optional<ModelSummary>& summary = runs[0].summary;
+    if (summary) table.notes.push_back(how_it_trained(runs));
+    if (summary && !summary->outliers.empty())
+      table.notes.push_back(
+          fmt::format("{}, seed {}: {}", runs[0].model, runs[0].seed, describe_outliers(summary->outliers)));
   }
   extend(table.notes, describe_scope(run.promise));
   return table;

@@ -1,6 +1,8 @@
 // Parts of models and of calibrations, in combination.
 #include <sstream>
 
+#include <tapegp/models/tree.hpp>
+
 #include "support.hpp"
 
 namespace tapegp::testing {
@@ -26,6 +28,7 @@ TEST_SUITE("composition") {
         {.share = 0.8, .score = Score::quantile, .bins = 2},
         {.share = 0.7, .method = Conformal::full},
         {.share = 0.7, .method = Conformal::full, .shifted = test.x()},
+        {.share = 0.8, .method = Conformal::full, .bins = 2, .regions = true},
         {.method = Conformal::cross, .folds = 3}};
     for (const CalibrationOptions& calibration : calibrations) {
       INFO((&calibration - calibrations.data()));
@@ -43,6 +46,22 @@ TEST_SUITE("composition") {
                 .predict(test.x(), {.alpha = 0.2}, {test.groups})
                 .upper == p.upper);
     }
+  }
+
+  TEST_CASE("CV+ has no rows to spare for strata or weights that are learnt") {
+    const Dataset data = smooth_data(40);
+    for (const CalibrationOptions& calibration : {CalibrationOptions{.method = Conformal::cross, .bins = 2},
+                                                  {.method = Conformal::cross, .regions = true},
+                                                  {.method = Conformal::cross, .shifted = data.x()}})
+      CHECK_FAILS(OptionError, "under CV+", fit(data, quick(ModelKind::gp), calibration));
+  }
+
+  TEST_CASE("the default model's network takes an option that is given, even at its usual value") {
+    const ModelOptions unasked = network_options({}, 48);
+    CHECK((unasked.mlp.activation == Activation::silu && unasked.mlp.dropout == 0 && unasked.inducing == 4));
+    const ModelOptions asked =
+        network_options({.mlp = {.activation = Activation::relu, .dropout = 0.1}, .inducing = 128}, 48);
+    CHECK((asked.mlp.activation == Activation::relu && asked.mlp.dropout == 0.1 && asked.inducing == 128));
   }
 
   TEST_CASE("a model can do what it says that it can") {

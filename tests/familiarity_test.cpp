@@ -20,7 +20,8 @@ class Clinic {
   Dataset admit(Index subjects, const std::function<Index()>& visits) {
     Dataset rows{.columns = 2, .names = {"age", "dose"}};
     for (Index i = 0; i < subjects; ++i) {
-      people_.push_back({20 + 60 * random_.uniform(), 3 * random_.normal()});
+      const double age = 20 + 60 * random_.uniform();
+      people_.emplace_back(age, 3 * random_.normal());
       for (Index visit = visits(); visit > 0; --visit) add_visit(std::ssize(people_) - 1, rows);
     }
     return rows;

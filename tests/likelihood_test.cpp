@@ -118,9 +118,46 @@ TEST_SUITE("likelihoods") {
                 .upper == p.upper);
       stream.seekg(0);
       CHECK_FAILS(InputError, "give its recipe", load_model(stream));
+      stream.seekg(0);
+      CHECK_FAILS(InputError, "not those that", load_model(stream, {.likelihood = make_own<LogNormal>}));
     }
+    CHECK_FAILS(OptionError, "no noise head",
+                train(data.view(), {.noise = {.head = true}, .likelihood = make_own<Poisson>}));
+    CHECK_FAILS(OptionError, "tree-gp needs",
+                train(data.view(), {.model = ModelKind::tree_gp, .ordinal = true}));
     CHECK_FAILS(OptionError, "svgp",
                 train(data.view(), {.model = ModelKind::gp, .likelihood = make_own<Poisson>}));
+  }
+
+  TEST_CASE("f starts where the raw targets are, whatever the link") {
+    struct Wide : Poisson {
+      using Poisson::Poisson;
+      [[nodiscard]] Moments given(Var /*z*/, Var f) const override { return {-f, f.tape().constant(1)}; }
+    };
+    const Numbers x{1, 2}, y{10'000, 30'000};
+    ModelOptions options{.model = ModelKind::svgp,
+                         .training = {.epochs = 0},
+                         .device = device(),
+                         .likelihood = make_own<Poisson>};
+    const Model logarithmic = train(row_major(x, 1), y, options);
+    CHECK_NEAR(logarithmic.parameters().get("mean")[0], std::log(20'000), 1e-6);
+    CHECK_NEAR(logarithmic.parameters().get("rbf.variance")[0], std::pow(std::log(1.5), 2), 1e-6);
+    options.likelihood = make_own<Wide>;
+    const Model falling = train(row_major(x, 1), y, options);
+    CHECK_NEAR(falling.parameters().get("mean")[0], -20'000, 1e-3);
+    CHECK_NEAR(std::sqrt(falling.parameters().get("rbf.variance")[0]), 10'000, 1e-3);
+  }
+
+  TEST_CASE("a likelihood whose result has the wrong shape is refused") {
+    struct Summed : Poisson {
+      using Poisson::Poisson;
+      [[nodiscard]] Var log_density(const Rows& rows, Var f) const override {
+        return sum(Poisson::log_density(rows, f), Per::row);
+      }
+    };
+    ModelOptions options = quick(ModelKind::svgp);
+    options.likelihood = make_own<Summed>;
+    CHECK_FAILS(OptionError, "an entry for each of f's", train(poisson_counts(20, 1).view(), options));
   }
 
   TEST_CASE("a prediction's quantiles are those of its likelihood") {
@@ -154,6 +191,7 @@ TEST_SUITE("likelihoods") {
       const Model model = train(data.view(), options);
       const Numbers mean = model.predict(row_major(alike, 2)).mean;
       CHECK_NEAR(mean[0], mean[1], 1e-12);
+      CHECK(fit(data, options, {.regions = true}).promise().by_regions);
       std::stringstream stream;
       save(stream, model);
       CHECK(load_model(stream, {.device = device(), .features = options.features})

@@ -198,10 +198,7 @@ TEST_SUITE("models") {
     CHECK_FAILS(OptionError, "epochs", train_with([](auto& o) { o.training.epochs = -1; }));
     CHECK_FAILS(OptionError, "batch size", train_with([](auto& o) { o.training.batch_size = -1; }));
     CHECK_FAILS(OptionError, "learning rate", train_with([](auto& o) { o.training.learning_rate = 0; }));
-    CHECK_FAILS(OptionError, "inducing", train_with([](auto& o) {
-                  o.model = ModelKind::svgp;
-                  o.inducing = 0;
-                }));
+    CHECK_FAILS(OptionError, "inducing", train_with([](auto& o) { o.inducing = 0; }));
     CHECK_FAILS(OptionError, "noise", train_with([](auto& o) { o.parameters["noise"].value = {-1}; }));
     CHECK_FAILS(OptionError, "threads", train_with([](auto& o) { o.threads = -1; }));
     CHECK_FAILS(OptionError, "width", train_with([](auto& o) { o.mlp.widths = {4, 0}; }));

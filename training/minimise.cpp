@@ -195,7 +195,7 @@ double raised_jitter(double jitter, DType dtype) {
   require<NumericalError>(
       raised <= 1.5 * most,
       "a covariance matrix is not positive definite, even with {:.0e} added to its diagonal; "
-      "check the kernel, or lower the learning rate{}",
+      "check the kernel and the likelihood, or lower the learning rate{}",
       jitter, dtype == DType::f32 ? ", or use f64" : "");
   return raised;
 }

@@ -34,10 +34,14 @@ class LocallyScaled final : public Component {
   [[nodiscard]] bool is_one_gp() const override { return inner_->is_one_gp(); }
   [[nodiscard]] std::vector<double> sd_factors(MatrixView x, const Prediction& of_gp,
                                                int threads) const override {
-    return scale_->factors(x, of_gp.mean, of_gp.sd, threads);
+    const std::vector<double> inner = inner_->sd_factors(x, of_gp, threads);
+    std::vector<double> factors =
+        scale_->factors(x, of_gp.mean, Prediction(of_gp).rescaled(inner).sd, threads);
+    std::ranges::transform(factors, inner, factors.begin(), std::multiplies());
+    return factors;
   }
   [[nodiscard]] SharedComponent around(SharedComponent gp) const override {
-    return std::make_shared<LocallyScaled>(std::move(gp), scale_);
+    return std::make_shared<LocallyScaled>(inner_->around(std::move(gp)), scale_);
   }
 
   void save(Archive archive) const override {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <tapegp/data/archive.hpp>
+#include <tapegp/models/gp/gaussian_process.hpp>
 #include <tapegp/models/registry.hpp>
 
 namespace tapegp {
@@ -17,6 +18,9 @@ class WeightedEnsemble final : public Component {
   };
   explicit WeightedEnsemble(std::vector<Member> members) : members_(std::move(members)) {
     require(!members_.empty(), "an ensemble needs a member");
+    for (const Member& member : members_)
+      require(member.component->first_gp().regressor->has_gaussian_noise(),
+              "only normal predictions can be blended by their means and sds");
   }
 
   [[nodiscard]] Prediction predict(MatrixView x, int threads) const override {

@@ -15,14 +15,13 @@ namespace {
 
 LocalOptions local_options(Index rows, Index columns, const ModelOptions& given) {
   const DefaultPolicy& policy = default_policy;
-  const LocalOptions unasked;
   LocalOptions local = given.local;
-  if (local.neighbours == unasked.neighbours) {
+  if (!local.neighbours) {
     const double crowding =
         std::sqrt(static_cast<double>(rows) / static_cast<double>(policy.most_exact_rows));
     local.neighbours = std::max(policy.fewest_neighbours, std::lround(policy.neighbours_at_first / crowding));
   }
-  if (local.blocks == unasked.blocks)
+  if (!local.blocks)
     local.blocks = std::clamp(policy.block_columns / columns, policy.fewest_blocks, policy.most_blocks);
   if (local.block_size) return local;
   // Whoever gives a batch size trains on batches.
@@ -41,7 +40,7 @@ ModelOptions gp_options(Index rows, Index columns, const ModelOptions& given) {
   options.warp =
       given.warp || (!given.kernel && given.mean != Mean::linear);  // it would bend a period or a trend
   options.noise.local_scale = false;                                // one is tried for whatever is chosen
-  if (given.prior_weight == 0)
+  if (!given.prior_weight)
     options.prior_weight = policy.least_prior_weight + policy.prior_rows / static_cast<double>(rows);
   const bool by_lbfgs = !given.features && given.training.method.value_or(Method::lbfgs) == Method::lbfgs;
   if (by_lbfgs) options.training.epochs = std::min(given.training.epochs, policy.evaluations);
@@ -132,7 +131,7 @@ Model train_network(const Observations& rows, Index width, Index steps, const Mo
 
 Model train_tree_candidate(const Observations& rows, const ModelOptions& given) {
   ModelOptions options = given;
-  if (options.prior_weight == 0) options.prior_weight = default_policy.least_prior_weight;
+  if (!options.prior_weight) options.prior_weight = default_policy.least_prior_weight;
   const TestedTree tested(rows, options);
   const Tree& tree = tested.tree;
   const bool leaves_help =
@@ -152,14 +151,16 @@ Model train_tree_candidate(const Observations& rows, const ModelOptions& given) 
                                leaves_help ? "a tree of GPs under a network"
                                            : "an SVGP on a network, which a tree of GPs did not improve,",
                                scaled->varies() ? "a" : "no");
+  summary.trials = {{summary.choice, 1, 1}};
   return {model.component(), std::move(summary)};
 }
 
 Model train_constant(const Observations& rows, const ModelOptions& given) {
+  constexpr double least_variance = 1e-290;  // for a target that never varies
   const double sd = default_policy.constant_sd * Scaler::of(row_major(rows.y, 1)).scale;
   ModelOptions options = given;
   options.model = ModelKind::gp;
-  options.kernel = constant({.variance = {std::max(1e-290, sd * sd)}});
+  options.kernel = constant({.variance = {std::max(least_variance, sd * sd)}});
   options.training = {.epochs = default_policy.constant_evaluations};
   return train(rows, options);
 }

@@ -66,7 +66,7 @@ class Contest {
   /// The tree, if it beats the GP and its blend. Either can win by far.
   std::optional<Model> try_tree() try {
     if (gp_.rows.rows() < default_policy.fewest_rows_for_a_tree) return {};
-    const Model tree = train_tree_candidate(training_, options_);
+    Model tree = train_tree_candidate(training_, options_);
     trials_.push_back({tree.summary().choice, error_of(errors_of(tree), 1)});
     if (!(trials_.back().error < error_)) return {};
     give_weight(1);

@@ -6,8 +6,8 @@
 
 namespace tapegp {
 
-/// Every threshold of the default model. Errors are mean absolute ones, on held-out training rows, over the
-/// GP's.
+/// The thresholds by which the default model shapes its candidates and chooses among them. Errors are mean
+/// absolute ones, on held-out training rows, over the GP's.
 struct DefaultPolicy {
   // The GP.
 

@@ -5,7 +5,8 @@ namespace tapegp {
 
 Mlp::Mlp(Parameters& parameters, Index inputs, const MlpOptions& options, Random& random,
          std::string_view name, Index copies)
-    : activation_(options.activation), dropout_(options.dropout) {
+    : activation_(options.activation.value_or(MlpOptions::usual_activation)),
+      dropout_(options.dropout.value_or(MlpOptions::usual_dropout)) {
   require<OptionError>(options.widths.size() <= 100, "a network can have at most 100 layers");
   for (const Index width : options.widths) {
     require<OptionError>(width > 0, "a layer's width is {}; it must be at least 1", width);

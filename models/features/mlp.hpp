@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include <tapegp/models/features/features.hpp>
@@ -11,8 +12,11 @@ constexpr std::array<std::string_view, 5> activation_names{"relu", "tanh", "soft
 
 struct MlpOptions {
   std::vector<Index> widths = {64, 64, 32};  ///< of each layer; the last is the number of features
-  Activation activation = Activation::relu;
-  double dropout = 0.1;
+  std::optional<Activation> activation;      ///< unset: ReLU, or in the default model SiLU
+  std::optional<double> dropout;             ///< unset: 0.1, or in the default model none
+
+  static constexpr Activation usual_activation = Activation::relu;
+  static constexpr double usual_dropout = 0.1;
 };
 
 /// A multilayer perceptron, with the activation and dropout after every layer but the last. With no layers it

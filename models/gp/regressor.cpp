@@ -4,6 +4,7 @@
 #include <tapegp/engine/require.hpp>
 #include <tapegp/models/features/warp.hpp>
 #include <tapegp/models/gp/regressor.hpp>
+#include <tapegp/models/likelihoods/latent_start.hpp>
 #include <tapegp/models/presets.hpp>
 
 namespace tapegp {
@@ -36,13 +37,12 @@ std::vector<double> sample_features(const Regressor& regressor, const Tensor& x,
 }  // namespace
 
 Regressor::Regressor(const Observations& rows, const ModelOptions& options)
-    : prior_weight_(options.prior_weight),
+    : prior_weight_(options.prior_weight.value_or(0)),
       parameters_(open_backend(options.device, options.threads), options.dtype),
       arena_(parameters_.backend()),
       rows_arena_(parameters_.backend()) {
   require_sound(rows, "training");
-  require<OptionError>(options.prior_weight >= 0, "the prior's weight is {}; it cannot be negative",
-                       options.prior_weight);
+  require<OptionError>(prior_weight_ >= 0, "the prior's weight is {}; it cannot be negative", prior_weight_);
   const std::optional<Specification> specified = preset_of(options).gp;
   if (!specified) throw OptionError("a Regressor is of one model; `train` chooses among them");
   form_ = {specified->preset, options.warp,       specified->network, specified->own_features != nullptr,
@@ -62,6 +62,8 @@ Regressor::Regressor(const Observations& rows, const ModelOptions& options)
   const Index inducing = std::min(std::ssize(y), inference_->sizes().inducing);
   const Index sampled = std::min(std::ssize(y), std::max(fewest_sampled, sampled_for_each_point * inducing));
   const std::vector<double> sample = sample_features(*this, data_.x, sampled, ranks_, random);
+  require<NumericalError>(std::ranges::all_of(sample, [](double value) { return std::isfinite(value); }),
+                          "the features of some training rows are not finite; check how they are computed");
   const MatrixView z = column_major(sample, std::ssize(sample) / sampled);
   // A fresh network's features are bunched together, and spread out within its first steps.
   constexpr double coming_spread = 3;
@@ -132,8 +134,14 @@ void Regressor::add_gp(const Specification& specification, Start start, Random& 
       specification.likelihood(parameters_, {features, form_.target, inputs.variance, inputs.variance_unit,
                                              form_.noise_head, start.distinct_targets, &random});
   require<OptionError>(likelihood_ != nullptr, "the likelihood's recipe made no likelihood");
+  const auto is_of_head = [](const Parameters::Entry& entry) { return entry.name.starts_with("noise.head"); };
+  require<OptionError>(
+      !form_.noise_head || std::ranges::any_of(parameters_.entries(), is_of_head),
+      "this likelihood has no noise head; leave it out, and let the likelihood read `rows.z`");
   if (likelihood_->takes_raw_targets()) {
-    form_.target = start.targets = {};
+    const Scaler raw{form_.target.restore(start.targets.centre), form_.target.scale * start.targets.scale};
+    form_.target = {};
+    start.targets = start.sample.rows > 0 ? latent_start(*likelihood_, parameters_, features, raw) : Scaler();
     inputs = kernel_inputs();
   }
   prior_ = std::make_unique<Prior>(parameters_, specification.kernel, form_.mean, inputs, form_.target);

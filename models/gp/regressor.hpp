@@ -45,6 +45,7 @@ class Regressor {
   [[nodiscard]] const std::vector<Scaler>& input_scalers() const { return form_.inputs; }
   [[nodiscard]] Scaler target_scaler() const { return form_.target; }
   [[nodiscard]] StandardRows standardised(const Observations& observations) const;
+  [[nodiscard]] bool has_network() const { return form_.has_own_features || !form_.network.widths.empty(); }
   [[nodiscard]] bool has_gaussian_noise() const { return has_gaussian_noise_; }
   /// About how many numbers a query's features and likelihood take on a tape.
   [[nodiscard]] Index numbers_per_row() const;
@@ -93,7 +94,9 @@ class Regressor {
   void find_scalers(const Observations& rows, Scaler targets);
   void add_features(const FeaturesRecipe& own, Random& random);
   void add_gp(const Specification& specification, Start start, Random& random);
-  [[nodiscard]] bool has_network() const { return form_.has_own_features || !form_.network.widths.empty(); }
+  [[nodiscard]] bool has_own_parts() const { return form_.has_own_features || likelihood_->name().empty(); }
+  /// What the features and the likelihood give at one point, by which a wrong recipe shows in loading.
+  [[nodiscard]] std::vector<double> probe() const;
   [[nodiscard]] Var squared_distance_from_start(Tape& tape) const;
   Data upload(Arena& arena, const StandardRows& rows) const;
   [[nodiscard]] Rows rows_of(const Data& data, const Batch& batch) const;

@@ -15,7 +15,10 @@ Index count_values(const std::map<std::string, std::vector<double>>& parameters)
 }
 
 void require_recipe(bool is_known, std::string_view part) {
-  require<OptionError>(is_known, "the model has {} of its maker's own; give its recipe in LoadOptions", part);
+  require<OptionError>(is_known,
+                       "the model has {} of its maker's own; only a program can load it, and must give its "
+                       "recipe in LoadOptions",
+                       part);
 }
 
 }  // namespace
@@ -32,10 +35,9 @@ static void fields(Archive& a, InferenceSizes& s) {
   a("inducing", s.inducing)("neighbours", s.neighbours)("leaf_size", s.leaf_size);
 }
 static void fields(Archive& a, Regressor::Form& f) {
-  a("preset", f.preset)("warp", f.warp)("network", f.network)("has_own_features", f.has_own_features)("mean",
-                                                                                                      f.mean);
-  a("noise_head", f.noise_head)("standardise", f.standardise)("inputs", f.inputs)("target", f.target)(
-      "spreads", f.spreads);
+  a("preset", f.preset)("warp", f.warp)("network", f.network)("has_own_features", f.has_own_features);
+  a("mean", f.mean)("noise_head", f.noise_head)("standardise", f.standardise);
+  a("inputs", f.inputs)("target", f.target)("spreads", f.spreads);
 }
 // NOLINTEND(misc-use-anonymous-namespace)
 
@@ -57,6 +59,7 @@ void Regressor::save(Archive archive) const {
   archive.put("inference", std::string(inference_->name()))
       .put("sizes", inference_->sizes())
       .put("parameters", stored);
+  if (has_own_parts()) archive.put("probe", probe());
   archive.put("rows", inference_->needs_rows()
                           ? StandardRows{values(data_.x), values(data_.y), values(data_.known_noise)}
                           : StandardRows());
@@ -97,6 +100,21 @@ Regressor::Regressor(Archive archive, const LoadOptions& options, const Stored& 
   for (const auto& [name, stored] : values)
     write(parameters_.backend(), parameters_.part_of(parameters_.values(), parameters_.find(name)), stored);
   data_ = upload(rows_arena_, rows);
+  if (!has_own_parts()) return;
+  constexpr double rounding = 1e-3;  // of f32, on another device
+  const auto agree = [](double a, double b) {
+    return a == b || std::abs(a - b) <= rounding * (1 + std::abs(a)) || (std::isnan(a) && std::isnan(b));
+  };
+  require<OptionError>(std::ranges::equal(probe(), archive.get<std::vector<double>>("probe"), agree),
+                       "the likelihood or the features are not those that the model was saved with");
+}
+
+std::vector<double> Regressor::probe() const {
+  constexpr double anywhere = 0.7;
+  Tape tape(parameters_, Tape::Mode::prediction);
+  const Var z = features(tape.constant(anywhere, {1, std::ssize(form_.inputs)}));
+  const Moments y = likelihood_->given(z, tape.constant(anywhere));
+  return side_by_side(z, side_by_side(y.mean, y.variance)).read();
 }
 
 }  // namespace tapegp

@@ -47,9 +47,8 @@ RowIndices choose_blocks(const Regressor& regressor, Index blocks, Index wanted,
 
 /// The first blocks are cut before the lengthscales are known, so they are cut again after a third of the
 /// epochs.
-TrainingSummary train_on_blocks(Regressor& regressor, Index blocks, const TrainingOptions& training,
-                                const ModelOptions& options) {
-  const Index used = std::min(blocks, options.local.blocks);
+TrainingSummary train_on_blocks(Regressor& regressor, Index blocks, Index used,
+                                const TrainingOptions& training, const ModelOptions& options) {
   const Ranks ranks = used >= options.ranks.size() ? options.ranks : Ranks();
   Arena arena(regressor.parameters().backend());
   Random random(options.seed, Random::Purpose::split);
@@ -79,19 +78,18 @@ void note_problem(Checkpoint& checkpoint, const Observations& rows, const Regres
                   const ModelOptions& o) {
   for (const MatrixView numbers : {rows.x, row_major(rows.y, 1), row_major(rows.noise_variances, 1)})
     checkpoint.depend_on(numbers);
-  checkpoint.depend_on(
-      fmt::format("{} {} {} {} {} {} {} {} {} {} {}", static_cast<int>(o.device), name_of(o.model),
-                  regressor.prior().kernel().expression({}), static_cast<int>(o.mlp.activation),
-                  o.mlp.dropout, o.prior_weight, o.standardise.inputs, o.standardise.target,
-                  o.local.block_size.value_or(-1), o.local.blocks, regressor.likelihood().name()));
+  checkpoint.depend_on(fmt::format(
+      "{} {} {} {} {} {} {} {} {} {} {}", static_cast<int>(o.device), name_of(o.model),
+      regressor.prior().kernel().expression({}), o.mlp.activation ? static_cast<int>(*o.mlp.activation) : -1,
+      o.mlp.dropout.value_or(-1), o.prior_weight.value_or(0), o.standardise.inputs, o.standardise.target,
+      o.local.block_size.value_or(-1), o.local.blocks.value_or(0), regressor.likelihood().name()));
 }
 
 }  // namespace
 
 void require_trainable(Index rows, Index columns, const ModelOptions& options) {
   validate(options.training);
-  require<OptionError>(options.local.blocks > 0 && options.local.block_size.value_or(0) >= 0,
-                       "the count of blocks must be at least 1, and the block size at least 0");
+  require<OptionError>(options.local.block_size.value_or(0) >= 0, "the block size must be at least 0");
   const Preset preset = preset_of(options);
   if (!preset.gp) return;  // it chooses what fits
   const Specification& gp = *preset.gp;
@@ -112,9 +110,9 @@ void require_trainable(Index rows, Index columns, const ModelOptions& options) {
   const auto batch = static_cast<double>(
       blocks > 1 ? rows / blocks : training_for(rows, gp, options.training).batch_size.value_or(0));
   const auto features = static_cast<double>(numbers_per_row(columns, options.warp, gp.network));
-  const double numbers = n * static_cast<double>(columns + 2) + 2 * batch * features +
-                         inference->numbers_held(n, features, batch,
-                                                 static_cast<double>(std::min(blocks, options.local.blocks)));
+  const double numbers =
+      n * static_cast<double>(columns + 2) + 2 * batch * features +
+      inference->numbers_held(n, features, batch, static_cast<double>(std::min(blocks, gp.most_blocks)));
   require_memory(open_backend(options.device, options.threads),
                  numbers * static_cast<double>(size_of(options.dtype)),
                  fmt::format("{} on {} rows", name_of(options.model), rows),
@@ -147,9 +145,10 @@ Model train_gp(const Observations& own, const ModelOptions& options) {
   }
   if (training.checkpoint) note_problem(*training.checkpoint, rows, *regressor, options);
   const Index blocks = blocks_for(summary.rows, specified);
-  summary.training = blocks > 1
-                         ? train_on_blocks(*regressor, blocks, training, options)
-                         : minimise(regressor->parameters(), regressor->objective(), training, options.seed);
+  summary.training =
+      blocks > 1
+          ? train_on_blocks(*regressor, blocks, std::min(blocks, specified.most_blocks), training, options)
+          : minimise(regressor->parameters(), regressor->objective(), training, options.seed);
   summary.jitter = summary.training.jitter;
   if (!needs_rows) regressor->forget_rows();
 

@@ -1,9 +1,21 @@
 #include <cmath>
 #include <numeric>
 
+#include <tapegp/engine/require.hpp>
 #include <tapegp/models/likelihoods/likelihood.hpp>
 
 namespace tapegp {
+namespace {
+
+/// A result of another shape would broadcast unnoticed.
+Var shaped_like(Var f, Var result, std::string_view what) {
+  require<OptionError>(result.shape() == f.shape(),
+                       "the likelihood's {} is {}, but needs an entry for each of f's: {}", what,
+                       result.shape(), f.shape());
+  return result;
+}
+
+}  // namespace
 
 // On smooth integrands the trapezium rule converges as fast as Gauss–Hermite, and needs no table.
 Likelihood::Likelihood(Parameters& parameters) : arena_(parameters.backend()) {
@@ -31,11 +43,13 @@ Var Likelihood::expectation(const Moments& f, const std::function<Var(Var)>& g) 
 }
 
 Var Likelihood::expected_log_density(const Rows& rows, const Moments& f) const {
-  return expectation(f, [&](Var value) { return log_density(rows, value); });
+  return expectation(f,
+                     [&](Var value) { return shaped_like(value, log_density(rows, value), "log density"); });
 }
 
 Moments Likelihood::predictive(Var z, const Moments& f) const {
-  const Var mean = expectation(f, [&](Var value) { return given(z, value).mean; });
+  const Var mean =
+      expectation(f, [&](Var value) { return shaped_like(value, given(z, value).mean, "mean"); });
   return {mean, expectation(f, [&](Var value) {
             const Moments y = given(z, value);
             return y.variance + square(y.mean - mean);

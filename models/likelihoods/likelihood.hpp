@@ -33,8 +33,7 @@ class Likelihood {
   /// The mean and variance of y, given f.
   [[nodiscard]] virtual Moments given(Var z, Var f) const = 0;
 
-  /// Whether y is in the data's own units, as a count must be, and f starts near 0. Otherwise both are
-  /// standardised.
+  /// Whether y is in the data's own units, as a count must be. Otherwise y and f are standardised.
   [[nodiscard]] virtual bool takes_raw_targets() const { return false; }
   /// P(target ≤ y | f), for a prediction's quantiles; none if it is not known.
   [[nodiscard]] virtual Var distribution(const Rows& /*rows*/, Var /*f*/) const { return {}; }

@@ -43,11 +43,11 @@ Trainer refitter(ModelOptions options) {
 std::shared_ptr<const Partition> regions_of(MatrixView training, const Model& model, const ScoredRows& scored,
                                             const CalibrationOptions& options) {
   const GaussianProcess& gp = model.component()->first_gp();
+  const bool is_learnt = !gp.metric.empty() && !gp.regressor->has_network();  // else it is not of the inputs
   std::vector<double> metric;
   for (Index j = 0; j < training.cols; ++j) {
-    const double scale =
-        gp.metric.empty() ? Scaler::of(training, j).scale : gp.regressor->input_scalers()[j].scale;
-    metric.push_back(scale == 0 ? 0 : (gp.metric.empty() ? 1 : gp.metric[j]) / scale);
+    const double scale = is_learnt ? gp.regressor->input_scalers()[j].scale : Scaler::of(training, j).scale;
+    metric.push_back(scale == 0 ? 0 : (is_learnt ? gp.metric[j] : 1) / scale);
   }
   require_alpha(options.alpha);
   // Each should also expect a few misses, in each group and bin. Quantile heads spend half of the rows.
@@ -178,12 +178,18 @@ void require_possible(const Split& split, const ModelOptions& options,
                            (gp && gp->inference(gp->sizes)->name() == ExactInference::key && normalized),
                        "full conformal prediction has a closed form only for an exact GP: it needs gp or "
                        "ne-gp, and the normalized score");
-  require<OptionError>(method != Conformal::cross || (calibration.folds >= 2 && !options.ordinal &&
-                                                      (normalized || calibration.score == Score::absolute)),
+  require<OptionError>(method != Conformal::cross ||
+                           (calibration.folds >= 2 && (normalized || calibration.score == Score::absolute)),
                        "CV+ needs at least 2 folds, and the normalized or the absolute score of an error");
   require<OptionError>(
       method != Conformal::cross || calibration.bins == 0,
       "under CV+ each fold's model would put rows in other bins; use groups, or split conformal");
+  require<OptionError>(
+      method != Conformal::cross || (calibration.regions != true && calibration.shifted.cols == 0),
+      "under CV+ every row calibrates, which leaves none to learn regions or a shift from; use split "
+      "conformal");
+  require<OptionError>(method != Conformal::cross || !options.ordinal,
+                       "CV+ gives intervals, not sets of classes; for an ordinal target use split conformal");
   require<OptionError>(!options.ordinal || normalized,
                        "ordinal targets have a score of their own; leave the score out");
   require<OptionError>(calibration.bins >= 0, "the count of bins cannot be negative");

@@ -143,7 +143,8 @@ std::vector<CalibratedPrediction> FullConformal::predict(MatrixView x,
     const Numbers w =
         transpose(solve(block(whitened, 0, trained, count, n), gp.last_rows(tape, n).factor)).read();
     Ties ties(n);
-    ties.rounding = 1e-9;
+    constexpr double rounding = 1e-9;  // scores this close are taken as equal
+    ties.rounding = rounding;
     for (Index i = 0, row = first; i < count; ++i, ++row) {
       const double s = p.sd[row] / unit;
       const double step = p.sd[row] * s;  // of the target, for each unit of t
