@@ -99,8 +99,8 @@ Container read_container(std::istream& stream, const std::string& name, std::uin
           "{} is corrupt, as its checksum shows; copy it again, or fit the model again", name);
   // Whatever walks the header does so by recursion.
   constexpr int deepest = 64;
-  const auto is_shallow = [](int depth, nlohmann::json::parse_event_t, nlohmann::json&) {
-    require(depth <= deepest, "its parts are nested too deeply");
+  const auto is_shallow = [&](int depth, nlohmann::json::parse_event_t, nlohmann::json&) {
+    require(depth <= deepest, "{} cannot be loaded: its parts are nested too deeply", name);
     return true;
   };
   return {nlohmann::json::parse(header, is_shallow), {std::move(numbers)}, prefix.version};

@@ -1,4 +1,7 @@
+#include <zlib.h>
+
 #include <filesystem>
+#include <sstream>
 
 #include "fuzz/targets.hpp"
 #include "support.hpp"
@@ -90,6 +93,19 @@ TEST_SUITE("model files") {
     CHECK_FAILS(InputError, "truncated", load(std::string(sound).replace(30, 1, "\x7F")));
     CHECK_FAILS(InputError, "not a tapegp model", load("a,b\n1,2\n"));
     CHECK_FAILS(InputError, "format version 9", load(std::string(sound).replace(8, 1, "\x09")));
+  }
+
+  TEST_CASE("a header that is nested without end is refused") {
+    const std::string header = std::string(100'000, '[') + std::string(100'000, ']');
+    const auto crc =
+        static_cast<std::uint32_t>(crc32(0, reinterpret_cast<const Bytef*>(header.data()), header.size()));
+    const std::array<std::uint64_t, 2> lengths{header.size(), 0};
+    std::stringstream file;
+    file << contents_of("samples/model/cross.tgp").substr(0, 12);
+    file.write(reinterpret_cast<const char*>(&crc), sizeof(crc))
+        .write(reinterpret_cast<const char*>(lengths.data()), sizeof(lengths));
+    file << header;
+    CHECK_FAILS(InputError, "nested too deeply", load_model(file));
   }
 
   TEST_CASE("mutated tables, kernels and models are read or refused") {
