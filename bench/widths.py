@@ -32,7 +32,7 @@ COLUMNS = {
     "LightGBM": ["lightgbm", "lightgbm-cqr"],
     "GPyTorch NE": ["ne-gp", "ne-svgp"],
     "LightGBM CV+": ["lightgbm-cv+"],
-    "GPyTorch exact ARD": ["exact-ard"],
+    "Exact ARD": ["exact-ard"],
 }
 
 
@@ -93,7 +93,7 @@ def compare(splits: Path, args: argparse.Namespace) -> tuple[float, float]:
     best = {
         name: min((peers[p]["width"] for p in group if p in peers), default=math.inf) for name, group in COLUMNS.items()
     }
-    auto = means([ours(folder) for folder in folders])
+    auto = means([ours(folder) for folder in shared])
     plain = means([ours_on_their_split(folder) for folder in shared])
     ratios = auto["width"] / min(best["LightGBM"], best["GPyTorch NE"]), auto["width"] / min(best.values())
     cells = [
@@ -113,12 +113,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", nargs="+", type=Path, help="CSV files of numbers, with a header and the target last")
     parser.add_argument("--seeds", type=int, default=len(SEEDS))
-    parser.add_argument("--large-seeds", type=int, default=len(SEEDS), help="above 1,000 rows, for all but the default")
+    parser.add_argument("--large-seeds", type=int, default=len(SEEDS), help="above 1,000 training rows")
     parser.add_argument("--not-in-means", default="naval", help="sets whose ratio would swamp the rest")
     args = parser.parse_args()
     use_fast_blas()
-    heads = ["Data", "Training rows", "Coverage %", "auto", "auto, split", *COLUMNS]
-    heads += ["Ratio", "Ratio to all", "Seconds", "LightGBM seconds"]
+    heads = ["Data", "Rows", "Coverage %", "auto", "Split", *COLUMNS]
+    heads += ["Ratio", "Ratio to all", "Seconds", "LightGBM's"]
     print("| " + " | ".join(heads) + " |\n" + "|---" * len(heads) + "|")
     ratios = {}
     with tempfile.TemporaryDirectory() as folder:
