@@ -14,13 +14,13 @@ from support import Command
 RAW = {
     "winequality-red.csv": ([], 1599, 1599, 11),
     "AirQualityUCI.csv": (["--target=C6H6(GT)", "--missing=-200"], 1959, 2000, 14),
-    "ENB2012_data.csv": (["--target=Heating Load", "--ignore=Cooling Load"], 768, 768, 8),
+    "ENB2012_data.csv": (["--target=Heating Load", "--ignore=Cooling Load"], 768, 1296, 8),  # 528 are empty
     "airquality.csv": (["--target=Ozone"], 116, 153, 5),
     "diamonds.csv": (["--target=price"], 2500, 2500, 9),
     "auto-mpg.data": (["--target=1"], 398, 398, 8),
     "auto_imports.csv": ([], 201, 201, 25),
     "abalone.csv": ([], 4177, 4177, 8),
-    "bike-day.csv": ([], 731, 731, 15),
+    "bike-day.csv": ([], 731, 731, 14),
     "co2_mm_mlo.csv": (["--target=average", "--row-names=no", "--missing=-1,-9.99,-0.99"], 750, 750, 7),
     "GLB.Ts+dSST.csv": (["--target=J-D", "--missing=***"], 140, 141, 18),
 }
@@ -50,7 +50,7 @@ class PublishedFiles(Command):
         self.refuses(1, "7 names over 8 columns", "fit", raw / "co2_mm_mlo.csv", "--target=average", *output)
         self.refuses(1, "--missing=-200", "fit", raw / "AirQualityUCI.csv", "--target=C6H6(GT)", *output)
         notes = self.call("fit", raw / "bike-day.csv", "--model=svgp", *output).stderr
-        for note in ("instant counts the rows", "exactly from casual, registered.", "time order, by dteday"):
+        for note in ("instant only numbers the rows", "exactly from casual, registered.", "time order, by dteday"):
             self.assertIn(note, notes)
 
     def test_the_band_widens_after_the_motorcycle_crash(self):
