@@ -17,13 +17,13 @@ class CrossConformal {
   /// guaranteed is 1 − 2α − √(2 / rows). Groups and weights go in `strata`.
   [[nodiscard]] Intervals intervals(std::span<const Predicted> by_fold, const PredictOptions& options = {},
                                     const StrataOfBoth& strata = {}) const;
-  [[nodiscard]] Index folds() const { return folds_; }
+  [[nodiscard]] Index folds() const { return std::ssize(scores_); }
   [[nodiscard]] const SplitConformal::Errors& errors() const { return errors_; }
 
  private:
   SplitConformal::Errors errors_;
-  std::vector<double> scores_;  ///< with their signs
-  Index folds_ = 0;
+  std::vector<std::vector<double>> scores_;  ///< with their signs, fold by fold
+  std::vector<Index> order_;                 ///< the rows that those are of
 };
 
 }  // namespace tapegp

@@ -2,16 +2,30 @@
 
 #include <tapegp/conformal/tied_targets.hpp>
 #include <tapegp/data/keys.hpp>
+#include <tapegp/engine/order.hpp>
 
 namespace tapegp {
 namespace {
 
 constexpr double step_rounding = 1e-6;  // 0.3 / 0.1 is just below 3
 
-/// A value that a twentieth of the targets have can hold most of the chance on some rows.
-bool has_a_common_value(const Sets& values) {
-  return std::ranges::max(values.sizes) >= std::max<Index>(3, std::ssize(values.of_row) / 20);
-}
+/// How often targets recur.
+struct Repeats {
+  explicit Repeats(std::vector<double> targets) : rows(std::ssize(targets)) {
+    sort_ascending(targets);
+    for (Index first = 0, end = 1; end <= rows; ++end) {
+      if (end < rows && targets[end] == targets[first]) continue;
+      if (end - first > 1) with_a_twin += end - first;
+      most = std::max(most, end - first);
+      first = end;
+    }
+  }
+
+  /// A value that a twentieth of the targets have can hold most of the chance on some rows.
+  [[nodiscard]] bool has_a_common_value() const { return most >= std::max<Index>(3, rows / 20); }
+
+  Index rows, with_a_twin = 0, most = 0;
+};
 
 /// The chance of an event as a decreasing function of a score, by pooling adjacent violators.
 class IsotonicCurve {
@@ -63,14 +77,14 @@ bool are_tied(std::span<const double> targets) {
   constexpr Index enough = 2000;
   if (targets.empty()) return false;
   const Index step = ceil_div(std::ssize(targets), enough);
-  const Sets values(keys_of({targets.data(), std::ssize(targets) / step, 1, step, 1}));
-  return 2 * values.rows_with_a_twin() > std::ssize(values.of_row) || has_a_common_value(values);
+  const Repeats repeats(columns_of({targets.data(), std::ssize(targets) / step, 1, step, 1}));
+  return 2 * repeats.with_a_twin > repeats.rows || repeats.has_a_common_value();
 }
 
 TiedTargets::TiedTargets(std::span<const double> targets)
     : values_(distinct_keys({targets.begin(), targets.end()})) {
   if (values_.empty()) return;
-  has_common_value_ = has_a_common_value(Sets(keys_of(row_major(targets, 1))));
+  has_common_value_ = Repeats({targets.begin(), targets.end()}).has_a_common_value();
   for (std::size_t i = 1; i < values_.size(); ++i)
     step_ = i == 1 ? values_[1] - values_[0] : std::min(step_, values_[i] - values_[i - 1]);
   on_a_grid_ = std::ranges::all_of(values_, [&](double value) {

@@ -68,8 +68,9 @@ bool looks_like_a_code(double value) {
 void require_no_hidden_gap(Numbers values, const Column& column, std::span<const double> real,
                            const std::string& file) {
   if (values.empty() || column.kind != ColumnKind::number) return;
+  const Extent extent = Extent::of(row_major(values, 1));
   for (const double sign : {1.0, -1.0}) {
-    const double extreme = sign > 0 ? std::ranges::min(values) : std::ranges::max(values);
+    const double extreme = sign > 0 ? extent.lowest : extent.highest;
     if (!looks_like_a_code(extreme)) continue;
     const Index count = std::ranges::count(values, extreme);
     // Surveys have neighbouring codes, such as 998 and 999, which would hide each other.

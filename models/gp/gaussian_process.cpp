@@ -125,9 +125,8 @@ Prediction GaussianProcess::predict(MatrixView x, int threads) const {
     const Var z = regressor->features(regressor->inputs(tape, x.row_range(first, count)));
     const Moments f = moments(z);
     if (regressor->has_gaussian_noise()) return report_with_noise(f, noise(z), first, out);
-    const Var latent_variance = relu(f.variance);
-    if (out.classes.empty()) return report(likelihood.predictive(z, f), latent_variance, first, out);
-    report({f.mean, latent_variance}, latent_variance, first, out);
+    if (out.classes.empty()) return report(likelihood.predictive(z, f), f.variance, 0, first, out);
+    report({f.mean, tape.constant(0)}, f.variance, 0, first, out);
     report_classes(likelihood.probabilities(z, f), first, out);
   });
   if (!regressor->has_gaussian_noise() && out.classes.empty())
@@ -155,23 +154,22 @@ std::vector<double> GaussianProcess::distribution(MatrixView x, std::span<const 
 }
 
 void GaussianProcess::report_with_noise(const Moments& f, Var noise, Index first, Prediction& out) const {
-  const Var latent_variance = relu(f.variance);  // rounding can take it below 0
-  report({f.mean, noise + noise.tape().constant(0, f.mean.shape())}, latent_variance, first, out);
-  // Added here, in double precision.
-  for (Index row = first; row < first + f.mean.rows(); ++row)
-    out.sd[row] = std::hypot(out.sd[row], out.latent_sd[row]);
+  report({f.mean, noise}, f.variance, 1, first, out);
 }
 
-void GaussianProcess::report(const Moments& y, Var latent_variance, Index first, Prediction& out) const {
+void GaussianProcess::report(const Moments& y, Var latent_variance, double latent_share, Index first,
+                             Prediction& out) const {
   const Scaler target = regressor->target_scaler();
   // As one tensor, all come back in one transfer.
-  const Var all = stacked(stacked(y.mean, y.variance), latent_variance);
+  const Var all = stacked(stacked(y.mean, latent_variance), y.variance);
   const std::vector<double> values = read(all.tape().backend(), all.value());
   const Index rows = y.mean.rows();
+  const Index stride = y.variance.rows() == 1 ? 0 : 1;
   for (Index i = 0, row = first; i < rows; ++i, ++row) {
+    const double latent = std::max(values[rows + i], 0.0);  // rounding can take it below 0
     out.mean[row] = target.restore(values[i]);
-    out.sd[row] = target.scale * std::sqrt(values[rows + i]);
-    out.latent_sd[row] = target.scale * std::sqrt(values[2 * rows + i]);
+    out.sd[row] = target.scale * std::sqrt(values[2 * rows + stride * i] + latent_share * latent);
+    out.latent_sd[row] = target.scale * std::sqrt(latent);
     require<NumericalError>(
         std::isfinite(out.mean[row]) && std::isfinite(out.sd[row]),
         "the prediction for query row {} is not finite; check the kernel and the likelihood, or use f64",

@@ -62,7 +62,8 @@ class GaussianProcess : public Component, public std::enable_shared_from_this<Ga
 
  private:
   /// The moments of y, and the variance of f.
-  void report(const Moments& y, Var latent_variance, Index first, Prediction& out) const;
+  /// In the data's units. That share of the latent variance is still to be added to y's.
+  void report(const Moments& y, Var latent_variance, double latent_share, Index first, Prediction& out) const;
   [[nodiscard]] double jitter_as_noise() const {
     return regressor->inference().needs_rows() ? summary.jitter : 0;
   }
