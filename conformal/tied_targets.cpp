@@ -74,10 +74,14 @@ class IsotonicCurve {
 }  // namespace
 
 bool are_tied(std::span<const double> targets) {
+  constexpr Index first_look = 256;  // which would hold a common value many times
   constexpr Index enough = 2000;
-  if (targets.empty()) return false;
-  const Index step = ceil_div(std::ssize(targets), enough);
-  const Repeats repeats(columns_of({targets.data(), std::ssize(targets) / step, 1, step, 1}));
+  const auto among = [&](Index count) {
+    const Index step = ceil_div(std::ssize(targets), count);
+    return Repeats(columns_of({targets.data(), std::ssize(targets) / step, 1, step, 1}));
+  };
+  if (targets.empty() || among(first_look).with_a_twin == 0) return false;
+  const Repeats repeats = among(enough);
   return 2 * repeats.with_a_twin > repeats.rows || repeats.has_a_common_value();
 }
 
