@@ -26,7 +26,7 @@ add_compile_options($<$<CONFIG:>:-O3>)  # inside a project that has chosen no bu
 if(TAPEGP_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${sanitizers};-D_GLIBCXX_ASSERTIONS>")
-  # Under the sanitizers it fires falsely within std::regex (GCC bug 105562). Other builds keep it.
+  # Under the sanitizers it fires falsely within std::regex (GCC bug 105616). Other builds keep it.
   add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-maybe-uninitialized>)
   add_link_options(${sanitizers})
 endif()

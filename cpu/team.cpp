@@ -31,15 +31,18 @@ void set_float_mode(unsigned /*mode*/) {}
 
 /// An arena over all the cores, where oneTBB's own would have only those of a pinned thread; otherwise null.
 tbb::task_arena* widened_arena() {
+  struct Widened {
+    explicit Widened(int cores) : limit(tbb::global_control::max_allowed_parallelism, cores), arena(cores) {}
+
+    tbb::global_control limit;
+    tbb::task_arena arena;
+  };
   // Never destroyed, as workers may outlive static objects.
-  static tbb::task_arena* const arena = []() -> tbb::task_arena* {
+  static Widened* const widened = []() -> Widened* {
     const std::optional<int> cores = cores_hidden_by_binding();
-    if (!cores) return nullptr;
-    [[maybe_unused]] static const auto* const limit =
-        new tbb::global_control(tbb::global_control::max_allowed_parallelism, *cores);
-    return new tbb::task_arena(*cores);
+    return cores ? new Widened(*cores) : nullptr;
   }();
-  return arena;
+  return widened != nullptr ? &widened->arena : nullptr;
 }
 
 }  // namespace
