@@ -22,6 +22,8 @@ struct ParameterOptions {
   /// People see origin + unit · value. Each is one number, or one for each entry.
   std::vector<double> unit = {1};
   std::vector<double> origin = {0};
+  bool is_per_input =
+      false;  ///< whether its entries are alike, one for each input, so that a prior may pool them
 };
 
 /// Changes to a parameter, in the units that people see.

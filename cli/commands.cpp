@@ -112,6 +112,7 @@ Notes describe_fit(const TableModel& fitted, const FitArguments& arguments, Inde
   Notes lines = unused_inputs(fitted.encoder, summary);
   lines.push_back(fmt::format("{} on {} of {} rows: {}", name_of(arguments.model.model), summary.rows, rows,
                               describe_training({&summary, 1})));
+  append(lines, describe_target(summary));
   append(lines, describe_capping(arguments.model, summary));
   if (!summary.outliers.empty()) lines.push_back(describe_outliers(summary.outliers));
   if (const Index copies = training_rows(model, rows) - summary.rows - std::ssize(summary.outliers);

@@ -86,6 +86,26 @@ void add_device_options(CLI::App& command, Device& device, int& threads) {
   add_count(command, "--threads", threads, "The most CPU threads [OMP_NUM_THREADS, or every core allowed]");
 }
 
+void add_target_range(CLI::App& command, std::optional<TargetRange>& range, const std::string& usual) {
+  const auto limit = [](const std::string& word, double value) {
+    if (!word.empty() && !CLI::detail::lexical_cast(word, value))
+      throw CLI::ValidationError("--target-range", "'" + word + "' is no number");
+    return value;
+  };
+  const auto split = [&range, limit](const std::string& text) {
+    const std::size_t colon = text.find(':');
+    if (colon == std::string::npos)
+      throw CLI::ValidationError("--target-range", "give LOW:HIGH, such as 0:100, or 0: for no upper limit");
+    range = TargetRange{limit(text.substr(0, colon), -TargetRange::none),
+                        limit(text.substr(colon + 1), TargetRange::none)};
+  };
+  command
+      .add_option_function<std::string>(
+          "--target-range", split,
+          "What the target can be, such as 0:100 or 0: ; a colon alone lifts all limits " + usual)
+      ->type_name("LOW:HIGH");
+}
+
 void add_model_options(CLI::App& command, ModelOptions& model) {
   TrainingOptions& training = model.training;
   command.option_defaults()->group("Model");
@@ -113,6 +133,11 @@ void add_model_options(CLI::App& command, ModelOptions& model) {
   add_count(command, "--inducing", model.inducing, "Inducing points of the SVGPs [128]");
   command.add_flag("--keep-outliers", model.keep_outliers,
                    "Let auto and tree-gp train on gross outliers too");
+  add_choice(command, "--transform", model.transform, transform_names,
+             "Of the target [learnt for auto, and else none]");
+  add_target_range(command, model.target_range, "[for auto, what the training rows show]");
+  command.add_flag("--cycles", model.cycles,
+                   "Give each time its yearly, weekly and daily cycles, as auto does");
   command.add_flag("--warp", model.warp, "Bend each input by a learnt curve");
   command.add_flag("--noise-head", model.noise.head,
                    "Let the noise vary, by a network that trains with the rest");
@@ -125,6 +150,8 @@ void add_model_options(CLI::App& command, ModelOptions& model) {
   add_count(command, "--blocks", model.local.blocks, "The most blocks to train on [32]");
   command.add_option("--prior-weight", model.prior_weight,
                      "How firmly parameters are held near their start [0]");
+  command.add_option("--pooling", model.pooling,
+                     "How firmly the inputs' lengths are held near each other [0]");
   add_choice(command, "--dtype", model.dtype, std::array<std::string_view, 2>{"f32", "f64"},
              "Precision [f64]");
   add_device_options(command, model.device, model.threads);
@@ -275,6 +302,7 @@ void add_calibrate(CLI::App& app, CalibrateArguments& arguments) {
   add_request_options(command, options.predict, arguments.keep);
   add_choice(command, "--score", options.score, score_names,
              "quantile reads lower and upper [normalized, or with no sd, absolute]");
+  add_target_range(command, options.target_range, "[none]");
   add_group_options(command, options.group, options.bins);
   command.add_option("--weight", options.weight, "How much likelier each row is among the new ones")
       ->type_name("COLUMN");

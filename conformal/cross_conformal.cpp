@@ -43,21 +43,24 @@ Intervals CrossConformal::intervals(std::span<const Predicted> by_fold, const Pr
   };
   const std::vector<Index> groups = by_folds(strata.calibration.groups.codes);
   const std::vector<double> weights = by_folds(strata.calibration.weights);
+  const std::vector<Index> sides = picked(errors_.sides, order_);
   const StrataOfBoth ordered{{{groups}, weights}, strata.queries};
   constexpr Index bytes_for_each_row = 3 * sizeof(double);
   IntervalBuilder builder(options, bands[0].rows());
   open_backend(Device::cpu, options.threads)
       .for_each_chunk(bands[0].rows(), bytes_for_each_row * rows, 0, [&](Backend&, Index first, Index count) {
         Ties ties(rows);
+        ties.range = errors_.range;
+        ties.sides = sides;
         for (Index query = first; query < first + count; ++query) {
           ties.centre = bands[0].centre(query);
           for (Index fold = 0, row = 0; fold < folds(); ++fold) {
             const double shift = bands[fold].centre(query) - ties.centre;
             const double unit = bands[fold].scale_of(query, 0).unit;
             for (const double score : scores_[fold]) {
-              ties.below[row] = unit * std::abs(score) - shift;
-              ties.above[row] = unit * std::abs(score) + shift;
-              ties.signed_scores[row++] = unit * score + shift;
+              ties.below[row] = -bands[fold].bent(query, -unit * std::abs(score)) - shift;
+              ties.above[row] = bands[fold].bent(query, unit * std::abs(score)) + shift;
+              ties.signed_scores[row++] = bands[fold].bent(query, unit * score) + shift;
             }
           }
           ties.weigh(ordered, query);

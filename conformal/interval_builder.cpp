@@ -16,6 +16,28 @@ void validate(const PredictOptions& options) {
     require<OptionError>(std::isfinite(threshold), "a threshold is {}; it must be finite", threshold);
 }
 
+std::vector<Index> sides_of(std::span<const double> y, const TargetRange& range) {
+  std::vector<Index> sides;
+  const bool is_open =
+      range.lowest == -TargetRange::none && range.highest == TargetRange::none && !range.is_whole;
+  if (is_open || std::ranges::all_of(y, [&](double value) { return range.side_of(value) == 0; }))
+    return sides;
+  for (const double value : y) sides.push_back(range.side_of(value));
+  return sides;
+}
+
+void score_sides(std::span<const Index> sides, Tail tail, std::span<double> scores) {
+  const Index harmless = tail == Tail::below ? 1 : tail == Tail::above ? -1 : 0;
+  for (std::size_t i = 0; i < sides.size(); ++i) {
+    if (sides[i] != 0 && sides[i] != harmless) scores[i] = score_out_of_range;
+  }
+}
+
+double Ties::quantile(std::vector<double>& scores, double alpha) const {
+  return weights.empty() ? conformal_quantile(scores, alpha)
+                         : ConformalQuantiles(scores, weights).at(alpha, query_weight);
+}
+
 void Ties::weigh(const StrataOfBoth& strata, Index query) {
   const auto& [rows, queries] = strata;
   if (rows.groups.codes.empty() && rows.weights.empty()) return;
@@ -58,21 +80,26 @@ IntervalBuilder::IntervalBuilder(const PredictOptions& request, Index rows)
 void IntervalBuilder::fill(Index row, Ties& ties) {
   const auto negate = [&] { std::ranges::for_each(ties.signed_scores, [](double& tie) { tie = -tie; }); };
   for (const Bound& bound : bounds_) {
-    const auto reach = [&](std::vector<double>& two_sided) {
+    const auto end = [&](std::vector<double>& two_sided, double Interval::* side) {
       std::vector<double>& scores = bound.tail == Tail::both ? two_sided : ties.signed_scores;
-      const double q = ties.weights.empty()
-                           ? conformal_quantile(scores, bound.alpha)
-                           : ConformalQuantiles(scores, ties.weights).at(bound.alpha, ties.query_weight);
-      return moved_out({ties.centre, ties.centre}, q * (1 + std::copysign(ties.rounding, q)));
+      const auto end_at = [&](double q) {
+        return moved_out({ties.centre, ties.centre}, q * (1 + std::copysign(ties.rounding, q))).*side;
+      };
+      if (ties.sides.empty()) return kept_in(ties.range, end_at(ties.quantile(scores, bound.alpha)));
+      std::vector<double> copy = scores;  // which must keep the order of the sides
+      score_sides(ties.sides, bound.tail, copy);
+      const double q = ties.quantile(copy, bound.alpha);
+      return q < score_out_of_range ? kept_in(ties.range, end_at(q))
+                                    : end_at(ties.quantile(copy = scores, bound.alpha));
     };
     if (bound.tail == Tail::below) negate();
-    if (bound.lower != nullptr) bound.lower[row] = reach(ties.below).lower;
-    if (bound.upper != nullptr) bound.upper[row] = reach(ties.above).upper;
+    if (bound.lower != nullptr) bound.lower[row] = end(ties.below, &Interval::lower);
+    if (bound.upper != nullptr) bound.upper[row] = end(ties.above, &Interval::upper);
     if (bound.tail == Tail::below) negate();
   }
   uncross(row);
   for (std::size_t i = 0; i < thresholds_.size(); ++i) {
-    const double offset = thresholds_[i] - ties.centre;
+    const double offset = ties.range.before_rounding(thresholds_[i]) - ties.centre;
     double above = ties.query_weight / 2;
     double all = ties.query_weight;
     for (std::size_t tie = 0; tie < ties.signed_scores.size(); ++tie) {
@@ -80,7 +107,8 @@ void IntervalBuilder::fill(Index row, Ties& ties) {
       above += ties.signed_scores[tie] > offset ? weight : 0;
       all += weight;
     }
-    out.exceedances[i][row] = above / all;
+    out.exceedances[i][row] =
+        ties.sides.empty() ? chance_within(ties.range, thresholds_[i], above / all) : above / all;
   }
 }
 

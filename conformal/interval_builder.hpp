@@ -2,11 +2,27 @@
 #pragma once
 
 #include <tapegp/conformal/score_pools.hpp>
+#include <tapegp/data/target_range.hpp>
 
 namespace tapegp {
 
 /// Which misses a score counts.
 enum class Tail : std::uint8_t { both, below, above };
+
+/// The score of a target outside its range. It stands for infinity, which is kept for too few scores.
+constexpr double score_out_of_range = std::numeric_limits<double>::max();
+/// Each target's side of the range, or nothing if all are within.
+std::vector<Index> sides_of(std::span<const double> y, const TargetRange& range);
+/// Gives that score to the rows on a side that the tail counts.
+void score_sides(std::span<const Index> sides, Tail tail, std::span<double> scores);
+/// An end stays infinite where there are too few scores, since those would have to vouch for the range too.
+inline double kept_in(const TargetRange& range, double end) {
+  return std::isinf(end) ? end : range.nearest(end);
+}
+/// The chance of a target above a threshold, from an estimate that ignores the range.
+inline double chance_within(const TargetRange& range, double threshold, double estimate) {
+  return threshold < range.lowest ? 1 : threshold >= range.highest ? 0 : estimate;
+}
 
 /// For one query, how far from its centre a target ties with each calibration row's score.
 struct Ties {
@@ -18,7 +34,11 @@ struct Ties {
   std::vector<double> signed_scores;  ///< likewise, upwards, if scores keep their sign
   std::vector<double> weights;        ///< empty if all are 1
   double query_weight = 1;
+  TargetRange range;
+  std::span<const Index> sides;  ///< as `sides_of` gives them
 
+  /// It may reorder the scores.
+  [[nodiscard]] double quantile(std::vector<double>& scores, double alpha) const;
   /// Rows of another group than the query's weigh nothing.
   void weigh(const StrataOfBoth& strata, Index query);
 };

@@ -10,7 +10,10 @@ namespace tapegp {
 Bands::Bands(const Predicted& rows, Score score)
     : score_(score),
       first_(score == Score::quantile ? rows.lower : rows.mean),
-      second_(score == Score::quantile ? rows.upper : rows.sd) {
+      second_(score == Score::quantile ? rows.upper : rows.sd),
+      curves_(score == Score::normalized ? rows.curves : std::span<const double>()),
+      range_(rows.range) {
+  require_curves(curves_, std::ssize(first_));
   if (score == Score::quantile) {
     require(first_.size() == second_.size() && first_.size() >= rows.mean.size(),
             "the quantile score needs a lower and an upper prediction for each row; there are {} and {}",
@@ -37,7 +40,18 @@ std::vector<double> Bands::errors(std::span<const double> y) const {
   require_finite(y, "calibration targets");
   std::vector<double> values = copied(y);
   for (Index i = 0; i < rows(); ++i) values[i] -= centre(i);
+  Random random(0, Random::Purpose::ties);
+  for (Index i = 0; i < rows() && has_curves(); ++i)
+    values[i] =
+        spread(i) * QuantileCurve(curves_, i).score_of_target(y[i], centre(i), spread(i), range_, random);
   return values;
+}
+
+Interval Bands::curved_ends(Index row, double q) const {
+  constexpr double rounding = 1e-12;  // of a score, on its way along a curve and back
+  const double reach = (q + rounding * (1 + std::abs(q))) * spread(row);
+  return {moved_out({centre(row), centre(row)}, -bent(row, -reach)).lower,
+          moved_out({centre(row), centre(row)}, bent(row, reach)).upper};
 }
 
 std::vector<double> scores_of(std::span<const double> y, const Predicted& rows, Score score, double alpha) {

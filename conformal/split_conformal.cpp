@@ -18,6 +18,7 @@ struct SplitConformal::State {
     std::vector<double> all = copied<double>(errors.values);
     for (std::size_t i = 0; i < all.size(); ++i)
       all[i] = ScoreScale(score, z, errors.sd.empty() ? 0 : errors.sd[i]).score(all[i], tail);
+    if (holds_to_range) score_sides(errors.sides, tail, all);
     return all;
   }
 
@@ -53,27 +54,34 @@ struct SplitConformal::State {
                                                              const Bands& queries, Score score,
                                                              const Strata& strata) const {
     const TiedTargets tied(errors.targets);
-    const auto score_at = [&](double t, double centre, double spread) {
-      return ScoreScale(score, 0, spread).score(t - centre, Tail::above);
+    const bool by_isotonic_regression =
+        tied.has_common_value() && !errors.has_curves;  // which follow ties themselves
+    const auto score_at = [&](double error, double spread) {
+      return ScoreScale(score, 0, spread).score(error, Tail::above);
     };
     std::vector<std::vector<double>> columns;
     for (const double asked : thresholds) {
-      const double t = tied.between_values(asked);
+      const double t =
+          errors.range.is_whole ? errors.range.before_rounding(asked) : tied.between_values(asked);
       std::vector<double> own = reserved(queries.rows());
       // Just past the threshold, as a target that equals it does not exceed it.
       for (Index i = 0; i < queries.rows(); ++i)
-        own.push_back(std::nextafter(score_at(t, queries.centre(i), queries.spread(i)), HUGE_VAL));
+        own.push_back(std::nextafter(
+            score_at(queries.straightened(i, t - queries.centre(i)), queries.spread(i)), HUGE_VAL));
       columns.push_back(pools(Tail::above, score, 0)->p_values(own, strata, 0.5));
-      if (!tied.has_common_value()) continue;
+      if (!by_isotonic_regression) continue;
       Exceedances known{.strata = errors.strata()};
       for (std::size_t i = 0; const double y : errors.targets) {
-        known.scores.push_back(score_at(t, y - errors.values[i], errors.sd.empty() ? 1 : errors.sd[i]));
+        known.scores.push_back(score_at(t - (y - errors.values[i]), errors.sd.empty() ? 1 : errors.sd[i]));
         known.happened.push_back(y > asked ? 1 : 0);
         ++i;
       }
       known.estimate(own, strata, columns.back());
     }
-    if (tied.has_common_value()) make_decreasing(thresholds, columns);
+    if (by_isotonic_regression) make_decreasing(thresholds, columns);
+    for (std::size_t k = 0; k < columns.size() && errors.sides.empty(); ++k) {
+      for (double& chance : columns[k]) chance = chance_within(errors.range, thresholds[k], chance);
+    }
     return columns;
   }
 
@@ -83,6 +91,8 @@ struct SplitConformal::State {
   }
 
   Errors errors;
+  bool holds_to_range = false;          ///< whether a target outside the range scores infinity
+  std::unique_ptr<State> within_range;  ///< the same but for that, if any is outside
   mutable std::mutex mutex;
   mutable std::map<std::tuple<Tail, Score, double>, std::shared_ptr<const ScorePools>> kept_pools;
   mutable std::map<std::tuple<Tail, Score, double, double>, double> kept_quantiles;
@@ -102,7 +112,10 @@ SplitConformal::Errors errors_of(std::span<const double> y, const Predicted& row
           true,
           copied(rows.kinds),
           rows.stand_ins,
-          copied(y.first(are_tied(y) ? y.size() : 0))};
+          copied(y.first(are_tied(y) ? y.size() : 0)),
+          bands.has_curves(),
+          rows.range,
+          sides_of(y, rows.range)};
 }
 
 }  // namespace
@@ -116,7 +129,15 @@ SplitConformal::SplitConformal(Errors errors) {
   require(errors.targets.empty() || errors.targets.size() == errors.values.size(),
           "there are {} errors but {} targets", errors.values.size(), errors.targets.size());
   require_finite(errors.targets, "calibration targets");
+  require(errors.sides.empty() || errors.sides.size() == errors.values.size(),
+          "there are {} errors but {} sides", errors.values.size(), errors.sides.size());
+  validate(errors.range);
   const auto state = std::make_shared<State>();
+  if (!errors.sides.empty()) {
+    state->within_range = std::make_unique<State>();
+    state->within_range->errors = errors;
+    state->within_range->holds_to_range = true;
+  }
   state->errors = std::move(errors);
   if (state->has_strata())
     (void)state->pools(Tail::both, state->errors.score,
@@ -139,15 +160,20 @@ Intervals SplitConformal::intervals(const Predicted& queries, const PredictOptio
   const double z = normal_half_width(options.alpha);
   // A band suits the ends of one level. The predictive distribution is of the errors themselves.
   const Score unbanded = errors().score == Score::normalized ? Score::normalized : Score::absolute;
-  const auto scale_of = [&](Score score, Index row) { return ScoreScale(score, z, bands.spread(row)); };
+  const TargetRange range = errors().range;
   for (const IntervalBuilder::Bound& bound : builder.bounds()) {
     const Score score = bound.is_end ? errors().score : unbanded;
-    const Cutoffs q = state_->quantiles(bound.tail, score, z, bound.alpha, bands.rows(), strata, out.warning);
+    const auto quantiles = [&](const State& state) {
+      return state.quantiles(bound.tail, score, z, bound.alpha, bands.rows(), strata, out.warning);
+    };
+    const Cutoffs lifted = quantiles(*state_);
+    const Cutoffs q = state_->within_range ? quantiles(*state_->within_range) : lifted;
     open_backend(Device::cpu, options.threads)
         .for_each_chunk(bands.rows(), 32, 0, [&](Backend&, Index first, Index count) {
           for (Index i = first; i < first + count; ++i) {
-            const Interval ends = scale_of(score, i).ends(bands.centre(i), q[i]);
-
+            const bool holds = q[i] < score_out_of_range;
+            Interval ends = bands.ends(i, score, z, holds ? q[i] : lifted[i]);
+            if (holds) ends = {range.nearest(ends.lower), range.nearest(ends.upper)};
             if (bound.lower != nullptr) bound.lower[i] = ends.lower;
             if (bound.upper != nullptr) bound.upper[i] = ends.upper;
             if (bound.is_end) builder.uncross(i);

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include <tapegp/conformal/score_pools.hpp>
+#include <tapegp/data/target_range.hpp>
 
 namespace tapegp {
 
@@ -26,6 +27,12 @@ struct Predicted {
   std::span<const double> weights;       ///< as in Strata
   std::span<const Index> kinds;          ///< likewise
   Index stand_ins = 0;
+  /// A QuantileCurve for each row, if they are not normal. The normalized score is then the size of a
+  /// target's normal score, so that intervals follow the skew.
+  std::span<const double> curves;
+  /// Of calibration rows. A target outside it scores infinity; where that leaves no bound, the range is
+  /// lifted.
+  TargetRange range;
 
   [[nodiscard]] Strata strata() const { return {groups, weights, kinds, stand_ins}; }
 };
@@ -40,7 +47,7 @@ class SplitConformal {
   /// and sd.
   struct Errors {
     Score score = Score::normalized;
-    std::vector<double> values;  ///< y − mean
+    std::vector<double> values;  ///< y − mean; with curves, the normal score times the sd
     std::vector<double> sd;
     std::vector<Index> groups;
     std::vector<double> weights;
@@ -48,6 +55,9 @@ class SplitConformal {
     std::vector<Index> kinds;
     Index stand_ins = 0;
     std::vector<double> targets;  ///< kept only if many of them share values
+    bool has_curves = false;
+    TargetRange range;
+    std::vector<Index> sides;  ///< of the range, that each target lies on; empty if all are within
 
     [[nodiscard]] Strata strata() const { return {{groups}, weights, kinds, stand_ins}; }
   };

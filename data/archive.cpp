@@ -60,4 +60,16 @@ void Archive::exchange(std::vector<double>& values) {
   values = copied<double>(std::span(numbers).subspan(offset, count));
 }
 
+void fields(Archive& archive, TargetRange& range) {
+  const auto limit = [&](const char* key, double& value, double none) {
+    std::optional<double> stored = value == none ? std::nullopt : std::optional(value);
+    archive(key, stored);
+    if (stored && *stored != value) value = *stored;  // saving writes to no value
+  };
+  limit("lowest", range.lowest, -TargetRange::none);
+  limit("highest", range.highest, TargetRange::none);
+  archive("is_whole", range.is_whole);
+  validate(range);
+}
+
 }  // namespace tapegp

@@ -12,6 +12,7 @@
 #include <tapegp/data/dataset.hpp>
 #include <tapegp/data/partition.hpp>
 #include <tapegp/data/scaler.hpp>
+#include <tapegp/data/target_range.hpp>
 #include <tapegp/engine/require.hpp>
 
 namespace tapegp {
@@ -104,8 +105,11 @@ class Archive {
 
 inline void fields(Archive& a, Scaler& s) { a("centre", s.centre)("scale", s.scale); }
 inline void fields(Archive& a, Extent& e) { a("lowest", e.lowest)("highest", e.highest); }
+/// JSON has no infinity, so an absent limit is null.
+void fields(Archive& archive, TargetRange& range);
 inline void fields(Archive& a, ColumnRange& r) { a("first", r.first)("count", r.count); }
 inline void fields(Archive& a, Partition::Record& p) { a("columns", p.columns)("thresholds", p.thresholds); }
+inline std::array<std::string_view, 3> stored_names(ColumnKind) { return {"number", "time", "category"}; }
 inline std::array<std::string_view, 2> stored_names(DType) { return {"f32", "f64"}; }
 
 }  // namespace tapegp

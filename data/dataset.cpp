@@ -9,7 +9,7 @@ namespace tapegp {
 
 Observations Observations::row_range(Index first, Index count) const {
   const auto part = [&](auto all) { return all.empty() ? all : all.subspan(first, count); };
-  return {x.row_range(first, count), part(y), part(noise_variances), names, part(row_numbers)};
+  return {x.row_range(first, count), part(y), part(noise_variances), names, part(row_numbers), kinds};
 }
 
 Dataset Observations::take(std::span<const Index> chosen) const {
@@ -17,6 +17,7 @@ Dataset Observations::take(std::span<const Index> chosen) const {
                 .y = reserved(std::ssize(chosen)),
                 .columns = x.cols,
                 .names = {names.begin(), names.end()},
+                .kinds = {kinds.begin(), kinds.end()},
                 .row_numbers = reserved<Index>(std::ssize(chosen))};
   for (const Index row : chosen) {
     require(row >= 0 && row < std::min(x.rows, std::ssize(y)), "there is no row at index {} among {}", row,
@@ -36,12 +37,12 @@ Dataset Dataset::take(std::span<const Index> chosen) const {
                    y,
                    noise_variances,
                    names,
-                   row_numbers}
+                   row_numbers,
+                   kinds}
           .take(chosen);
   taken.groups = picked(groups, chosen);
   taken.group_names = group_names;
   taken.subjects = picked(subjects, chosen);
-  taken.categories = categories;
   taken.times_pasted = times_pasted;
   return taken;
 }
@@ -102,6 +103,8 @@ void require_sound(const Observations& rows, std::string_view name) {
   }
   require(rows.names.empty() || std::ssize(rows.names) == rows.x.cols,
           "there are {} input columns, but {} names", rows.x.cols, rows.names.size());
+  require(rows.kinds.empty() || std::ssize(rows.kinds) == rows.x.cols,
+          "there are {} input columns, but {} kinds", rows.x.cols, rows.kinds.size());
   require(rows.row_numbers.empty() || rows.row_numbers.size() == rows.y.size(),
           "there are {} targets, but {} row numbers", rows.y.size(), rows.row_numbers.size());
 }
@@ -111,12 +114,6 @@ void require_sound(const Dataset& rows, std::string_view name) {
   for (const auto& [labels, what] : {std::pair(&rows.groups, "group"), {&rows.subjects, "subject"}}) {
     require(labels->empty() || labels->size() == rows.y.size(), "there are {} {} rows, but {} have a {}",
             rows.y.size(), name, labels->size(), what);
-  }
-  Index next = 0;
-  for (const auto [first, count] : rows.categories) {
-    require(first >= next && count > 0 && count <= rows.columns - first,
-            "the columns of the categories must lie within the {} inputs, in order", rows.columns);
-    next = first + count;
   }
 }
 

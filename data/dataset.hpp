@@ -12,6 +12,11 @@ struct ColumnRange {
   Index count = 1;
 };
 
+/// A time is in days since 1970. A category is a code from 0, which only tells its levels apart.
+enum class ColumnKind : std::uint8_t { number, time, category };
+/// The code of a level that is unlike every other.
+constexpr double new_category = -1;
+
 struct Dataset;
 
 /// A view of rows, with all that training takes. All but `x` and `y` are optional, and as in Dataset.
@@ -21,7 +26,14 @@ struct Observations {
   std::span<const double> noise_variances;
   std::span<const std::string> names;
   std::span<const Index> row_numbers;
+  std::span<const ColumnKind> kinds;
 
+  [[nodiscard]] ColumnKind kind(Index column) const {
+    return kinds.empty() ? ColumnKind::number : kinds[column];
+  }
+  [[nodiscard]] Observations with_targets(std::span<const double> other) const {
+    return {x, other, noise_variances, names, row_numbers, kinds};
+  }
   [[nodiscard]] Observations row_range(Index first, Index count) const;
   [[nodiscard]] Observations first(Index count) const { return row_range(0, count); }
   [[nodiscard]] Observations last(Index count) const { return row_range(x.rows - count, count); }
@@ -40,8 +52,7 @@ struct Dataset {
   /// Each row's subject, as any number from 0. Splits keep a subject's rows together, so the coverage is for
   /// a new one.
   std::vector<Index> subjects;
-  /// The columns of 0 or 1 that encode each category. With a 1 in none of them, a row's level is new.
-  std::vector<ColumnRange> categories;
+  std::vector<ColumnKind> kinds;  ///< of the columns; without them, each is a number
   /// What results call each row: for a table, its line. Without them, rows count from 1.
   std::vector<Index> row_numbers;
   std::vector<double> noise_variances;  ///< each row's, if it is known. In training it adds to the learnt one
@@ -49,7 +60,7 @@ struct Dataset {
 
   [[nodiscard]] Index rows() const { return std::ssize(y); }
   [[nodiscard]] MatrixView x() const { return row_major(inputs, columns); }
-  [[nodiscard]] Observations view() const { return {x(), y, noise_variances, names, row_numbers}; }
+  [[nodiscard]] Observations view() const { return {x(), y, noise_variances, names, row_numbers, kinds}; }
   /// A copy of the chosen rows, in that order. They keep their numbers.
   [[nodiscard]] Dataset take(std::span<const Index> chosen) const;
   /// The same rows with other inputs, of which nothing else is known yet.

@@ -14,13 +14,18 @@ namespace {
 
 using Input = Encoder::Input;
 
-Index width_of(const Input& input) {
-  return (input.is_category ? std::ssize(input.levels) : 1) + (input.marks_missing ? 1 : 0);
+bool is_category(const Input& input) { return input.kind == ColumnKind::category; }
+
+Index width_of(const Input& input, Encoder::Categories as) {
+  if (is_category(input) && as == Encoder::Categories::codes) return 1;
+  return (is_category(input) ? std::ssize(input.levels) : 1) + (input.marks_missing ? 1 : 0);
 }
 
-/// The commonest categories get columns. One that occurs once could teach nothing but its own row.
-void choose_levels(Input& input, std::span<const double> values, std::size_t categories) {
-  constexpr std::size_t most_levels = 200;
+/// A level that occurs once is not worth an indicator. Where most do, they are names or row labels, which
+/// would hide that two rows are copies.
+void choose_levels(Input& input, std::span<const double> values, std::size_t categories,
+                   Encoder::Categories as) {
+  constexpr std::size_t most_indicators = 200;
   std::vector<Index> counts(categories);
   for (const double value : values) {
     if (value != new_category) ++counts.at(static_cast<std::size_t>(value));
@@ -28,13 +33,15 @@ void choose_levels(Input& input, std::span<const double> values, std::size_t cat
   std::vector<Index> order(categories);
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](Index code) { return std::pair(-counts[code], code); });
+  input.new_level_is_usual = 2 * std::ranges::count(counts, 1) > std::ssize(values);
   for (const Index code : order) {
-    if (counts[code] > 0)
-      (counts[code] > 1 && input.levels.size() < most_levels ? input.levels : input.rare).push_back(code);
+    const bool is_kept = as == Encoder::Categories::codes
+                             ? counts[code] > 1 || !input.new_level_is_usual
+                             : counts[code] > 1 && input.levels.size() < most_indicators;
+    if (counts[code] > 0) (is_kept ? input.levels : input.rare).push_back(code);
   }
   std::ranges::sort(input.levels);
   std::ranges::sort(input.rare);
-  input.new_level_is_usual = 2 * std::ranges::count(counts, 1) > std::ssize(values);
 }
 
 bool holds(const std::vector<Index>& codes, double value) {
@@ -42,13 +49,13 @@ bool holds(const std::vector<Index>& codes, double value) {
 }
 
 bool is_new(const Input& input, double value) {
-  return input.is_category && !holds(input.levels, value) && !holds(input.rare, value);
+  return is_category(input) && !holds(input.levels, value) && !holds(input.rare, value);
 }
 
 }  // namespace
 
-Encoder Encoder::learn(const Columns& columns, const Dataset& training) {
-  Encoder encoder;
+Encoder Encoder::learn(const Columns& columns, const Dataset& training, Categories categories) {
+  Encoder encoder{.categories = categories};
   const MatrixView x = training.x();
   std::vector<Index> gaps;
   for (Index j = 0; j < x.cols; ++j) {
@@ -57,12 +64,12 @@ Encoder Encoder::learn(const Columns& columns, const Dataset& training) {
     for (Index i = 0; i < x.rows; ++i) {
       if (!std::isnan(x(i, j))) values.push_back(x(i, j));
     }
-    Input& input = encoder.inputs.emplace_back(Input{.name = column.name,
-                                                     .is_category = column.kind == ColumnKind::category,
-                                                     .marks_missing = std::ssize(values) < x.rows});
+    Input& input = encoder.inputs.emplace_back(
+        Input{.name = column.name, .kind = column.kind, .marks_missing = std::ssize(values) < x.rows});
     gaps.push_back(x.rows - std::ssize(values));
-    if (input.is_category) {
-      choose_levels(input, values, column.categories.size());
+    if (is_category(input)) {
+      choose_levels(input, values, column.categories.size(), categories);
+      input.fill = static_cast<double>(column.categories.size());
     } else if (!values.empty()) {
       input.extent = Extent::of(row_major(values, 1));
       input.fill = median(values);
@@ -75,12 +82,15 @@ Encoder Encoder::learn(const Columns& columns, const Dataset& training) {
   for (Index total = 0; const Index j : rarest_first)
     encoder.inputs[j].gap_is_usual =
         static_cast<double>(total += gaps[j]) > flagged_share * static_cast<double>(x.rows);
-  require(encoder.width() > 0, "no input is of use: each is text that no two training rows share");
+  const auto is_of_use = [](const Input& input) { return width_of(input, Categories::indicators) > 0; };
+  require(std::ranges::any_of(encoder.inputs, is_of_use),
+          "no input is of use: each is text that no two training rows share");
   return encoder;
 }
 
 Index Encoder::width() const {
-  return std::transform_reduce(inputs.begin(), inputs.end(), Index{0}, std::plus(), width_of);
+  return std::transform_reduce(inputs.begin(), inputs.end(), Index{0}, std::plus(),
+                               [&](const Input& input) { return width_of(input, categories); });
 }
 
 Dataset Encoder::encode(const Dataset& rows) const {
@@ -88,17 +98,26 @@ Dataset Encoder::encode(const Dataset& rows) const {
           inputs.size(), rows.columns);
   Dataset encoded = rows.with_inputs({}, width());
   for (const Input& input : inputs) {
-    if (!input.levels.empty()) encoded.categories.push_back({std::ssize(encoded.names), width_of(input)});
-    encoded.names.insert(encoded.names.end(), width_of(input), input.name);
+    const Index width = width_of(input, categories);
+    if (width > 0)
+      encoded.kinds.push_back(is_category(input) && categories == Categories::indicators ? ColumnKind::number
+                                                                                         : input.kind);
+    encoded.names.insert(encoded.names.end(), width, input.name);
+    encoded.kinds.resize(encoded.names.size(), ColumnKind::number);
   }
   encoded.inputs = reserved(rows.rows() * encoded.columns);
-  for (auto value = rows.inputs.begin(); value != rows.inputs.end();) {
+  for (auto next = rows.inputs.begin(); next != rows.inputs.end();) {
     for (const Input& input : inputs) {
-      if (!input.is_category) encoded.inputs.push_back(std::isnan(*value) ? input.fill : *value);
+      const double value = *next++;
+      const bool is_missing = std::isnan(value);
+      if (is_category(input) && categories == Categories::codes) {
+        encoded.inputs.push_back(is_missing ? input.fill : holds(input.levels, value) ? value : new_category);
+        continue;
+      }
+      if (!is_category(input)) encoded.inputs.push_back(is_missing ? input.fill : value);
       for (const Index level : input.levels)
-        encoded.inputs.push_back(*value == static_cast<double>(level) ? 1 : 0);
-      if (input.marks_missing) encoded.inputs.push_back(std::isnan(*value) ? 1 : 0);
-      ++value;
+        encoded.inputs.push_back(value == static_cast<double>(level) ? 1 : 0);
+      if (input.marks_missing) encoded.inputs.push_back(is_missing ? 1 : 0);
     }
   }
   return encoded;
@@ -110,10 +129,10 @@ std::string Encoder::flags(MatrixView rows, Index row) const {
     const Input& input = inputs[j];
     const double value = rows(row, j);
     if (std::isnan(value) ? input.gap_is_usual : input.new_level_is_usual) continue;
-    const char* const flag = std::isnan(value)                                  ? "missing value"
-                             : is_new(input, value)                             ? "new category"
-                             : !input.is_category && input.extent.is_far(value) ? "far value"
-                                                                                : nullptr;
+    const char* const flag = std::isnan(value)                                   ? "missing value"
+                             : is_new(input, value)                              ? "new category"
+                             : !is_category(input) && input.extent.is_far(value) ? "far value"
+                                                                                 : nullptr;
     if (flag != nullptr) text += fmt::format("{}{} in {}", text.empty() ? "" : "; ", flag, input.name);
   }
   return text;
@@ -127,14 +146,14 @@ bool Encoder::has_unseen(MatrixView rows, Index row) const {
 }
 
 std::vector<std::string> Encoder::describe() const {
-  std::vector<std::string> categories, gaps, lines;
+  std::vector<std::string> counted, gaps, lines;
   for (const Input& input : inputs) {
     const std::string rare = input.rare.empty() ? "" : fmt::format(" common, {} rare", input.rare.size());
-    if (input.is_category)
-      categories.push_back(fmt::format("{} ({}{})", input.name, input.levels.size(), rare));
+    if (is_category(input))
+      counted.push_back(fmt::format("{} ({}{})", input.name, input.levels.size(), rare));
     if (input.marks_missing) gaps.push_back(input.name);
   }
-  if (!categories.empty()) lines.push_back(fmt::format("Categories: {}.", fmt::join(categories, ", ")));
+  if (!counted.empty()) lines.push_back(fmt::format("Categories: {}.", fmt::join(counted, ", ")));
   if (!gaps.empty())
     lines.push_back(
         fmt::format("Missing values, filled from the training rows and marked: {}.", fmt::join(gaps, ", ")));

@@ -8,47 +8,51 @@
 namespace tapegp {
 namespace {
 
-bool has_no_level(MatrixView x, Index row, ColumnRange category) {
-  for (Index j = category.first; j < category.first + category.count; ++j) {
-    if (x(row, j) != 0) return false;
-  }
-  return true;
+std::vector<double> levels_of(const Dataset& training, Index column, const Ranks& ranks) {
+  std::vector<double> levels =
+      distinct_keys(ranks.gather(distinct_keys(columns_of(training.x().column(column)))));
+  std::erase_if(levels, [](double code) { return code < 0; });
+  return levels;
 }
 
-/// A query with several new levels then goes by the most surprising of them.
-std::vector<ColumnRange> by_rarity_of_new_levels(const Dataset& training, const Ranks& ranks) {
-  const MatrixView x = training.x();
+std::vector<Index> category_columns(const Dataset& rows) {
+  return places_where(rows.columns, [&](Index j) { return rows.view().kind(j) == ColumnKind::category; });
+}
+
+/// A query with several new levels then goes by the most surprising of them. A new level is about as likely
+/// as one that has come once.
+std::vector<SeenInputs::Category> by_rarity_of_new_levels(const Dataset& training, const Ranks& ranks) {
+  std::vector<SeenInputs::Category> categories;
   std::vector<Index> counts;
-  for (const ColumnRange category : training.categories)
-    counts.push_back(
-        ranks.total(std::ssize(places_where(x.rows, [&](Index i) { return has_no_level(x, i, category); }))));
+  for (const Index j : category_columns(training)) {
+    categories.push_back({j, levels_of(training, j, ranks)});
+    const std::vector<double> codes = ranks.gather(training.x().column(j));
+    counts.push_back(std::ranges::count(Sets(keys_of(row_major(codes, 1))).sizes, 1) +
+                     std::ranges::count(codes, new_category));
+  }
   std::vector<Index> order = index_range(0, std::ssize(counts));
   sort_places(order, [&](Index place) { return counts[place]; });
-  return picked(training.categories, order);
+  return picked(categories, order);
 }
 
 std::vector<Key> subject_keys_of(const Dataset& training, std::span<const ColumnRange> columns,
                                  const Ranks& ranks) {
   std::vector<Key> keys = distinct_keys(ranks.gather(distinct_keys(keys_of(training.x(), columns))));
-  // A name that is too rare for a column of its own looks just like a new one.
-  const bool is_name = columns.size() == 1 &&
-                       std::ranges::count(training.categories, columns[0].first, &ColumnRange::first) > 0;
-  if (is_name)
-    std::erase(keys, keys_of(row_major(std::vector<double>(training.columns), training.columns), columns)[0]);
+  // A name that was not kept looks just like a new one.
+  if (columns.size() == 1 && training.view().kind(columns[0].first) == ColumnKind::category)
+    std::erase(keys, keys_of({&new_category, 1, 1})[0]);
   return keys;
 }
 
-/// Rows whose levels are too rare for a column share a key, though not their inputs. They count only where
-/// numbers tell them apart, and copies agree.
+/// Rows whose levels were not kept share a key, though not their inputs. They count only where numbers tell
+/// them apart, and copies agree.
 std::vector<Key> input_keys_of(const Dataset& training, const Copies& copies, const Ranks& ranks) {
   const MatrixView x = training.x();
-  Index numbers = x.cols;
-  for (const ColumnRange category : training.categories) numbers -= category.count;
+  const std::vector<Index> categories = category_columns(training);
   std::vector<Key> keys = keys_of(x);
-  if (!training.categories.empty() && (numbers == 0 || !copies.agree)) {
+  if (!categories.empty() && (std::ssize(categories) == x.cols || !copies.agree)) {
     keys = picked(keys, places_where(x.rows, [&](Index i) {
-                    return std::ranges::none_of(training.categories,
-                                                [&](ColumnRange c) { return has_no_level(x, i, c); });
+                    return std::ranges::none_of(categories, [&](Index j) { return x(i, j) < 0; });
                   }));
   }
   return distinct_keys(ranks.gather(keys));
@@ -100,6 +104,7 @@ SeenInputs SeenInputs::learn(const Split& split, const Copies& copies, const Ran
 
 SeenInputs SeenInputs::relearnt(const Dataset& training, const Copies& copies) const {
   SeenInputs seen{.categories = categories, .subjects = subjects};
+  for (Category& category : seen.categories) category.levels = levels_of(training, category.column, {});
   for (Subjects& level : seen.subjects) level.keys = subject_keys_of(training, level.columns, {});
   const std::vector<Key> keys = input_keys_of(training, copies, {});
   if (!input_keys.empty()) seen.input_keys = keys;
@@ -118,8 +123,9 @@ std::vector<Index> SeenInputs::kinds_of(MatrixView x) const {
         return familiarity::new_subject + level;
     }
     if (!inputs.empty() && std::ranges::binary_search(input_keys, inputs[row])) return familiarity::repeat;
-    const auto unseen =
-        std::ranges::find_if(categories, [&](ColumnRange c) { return has_no_level(x, row, c); });
+    const auto unseen = std::ranges::find_if(categories, [&](const Category& c) {
+      return !std::ranges::binary_search(c.levels, x(row, c.column));
+    });
     return unseen == categories.end() ? familiarity::new_inputs
                                       : familiarity::new_level + (unseen - categories.begin());
   };
@@ -144,7 +150,7 @@ void SeenInputs::require_columns(Index columns) const {
            range.count <= columns - range.first;
   };
   require(
-      std::ranges::all_of(categories, fits) &&
+      std::ranges::all_of(categories, [&](const Category& c) { return fits({c.column}); }) &&
           std::ranges::all_of(
               subjects, [&](const Subjects& level) { return std::ranges::all_of(level.columns, fits); }) &&
           std::ssize(subjects) <= most_subject_levels && recalled_keys.size() == recalled_targets.size(),

@@ -25,6 +25,11 @@ struct SeenInputs {
     std::vector<double> keys;  ///< ascending
   };
 
+  struct Category {
+    Index column = 0;
+    std::vector<double> levels;  ///< ascending
+  };
+
   /// Of a split that was not random, it keeps only what `recall` needs.
   static SeenInputs learn(const Split& split, const Copies& copies, const Ranks& ranks = {});
   /// With the same kinds, for a model that is trained on other rows.
@@ -37,9 +42,9 @@ struct SeenInputs {
   /// Throws InputError unless it suits queries of that many columns.
   void require_columns(Index columns) const;
 
-  std::vector<double> input_keys;       ///< ascending
-  std::vector<ColumnRange> categories;  ///< first those in which a new level is rarest
-  std::vector<Subjects> subjects;       ///< if any were found
+  std::vector<double> input_keys;    ///< ascending
+  std::vector<Category> categories;  ///< first those in which a new level is rarest
+  std::vector<Subjects> subjects;    ///< if any were found
   std::vector<double> recalled_keys, recalled_targets;
 };
 

@@ -47,6 +47,16 @@ double Scaler::standardise(double value) const {
   return scale == 0 ? 0 : std::clamp((value - centre) / scale, -far, far);
 }
 
+std::vector<double> winsorised(std::vector<double> values) {
+  std::vector<double> scratch = values;
+  const Index tail = std::min(std::ssize(values) / 100 + 1, (std::ssize(values) - 1) / 2);
+  const double lowest = nth_smallest(scratch, tail);
+  const double highest = nth_smallest(scratch, std::ssize(values) - 1 - tail);
+  for (double& value : values) value = std::clamp(value, lowest, highest);
+  const Scaler scaler = Scaler::of(row_major(values, 1));
+  return standardise(row_major(values, 1), {&scaler, 1});
+}
+
 std::vector<double> standardise(MatrixView values, std::span<const Scaler> scalers) {
   std::vector<double> columns = columns_of(values);
   for (Index j = 0; j < values.cols; ++j) {

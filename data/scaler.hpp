@@ -32,12 +32,18 @@ struct Extent {
 
   static Extent of(MatrixView values, Index column = 0);
 
+  /// For codes, none of which is far from another.
+  static constexpr Extent everything() { return {-Scaler::far, Scaler::far}; }
+
   /// Outside it by more than a quarter of its length.
   [[nodiscard]] bool is_far(double value) const {
     const double margin = highest / 4 - lowest / 4;
     return value < lowest - margin || value > highest + margin;
   }
 };
+
+/// Standardised, once the outer 1% on each side are drawn in, so that no extreme decides anything.
+std::vector<double> winsorised(std::vector<double> values);
 
 /// The standardised values, column by column.
 std::vector<double> standardise(MatrixView values, std::span<const Scaler> scalers);

@@ -31,44 +31,25 @@ using Pair = std::pair<Index, Index>;
 /// Inputs, by their places, ascending.
 using Candidate = std::vector<Index>;
 
-/// A number, or all the columns of a category.
 struct Variable {
-  ColumnRange columns;
   bool is_category;
-  std::vector<double> values;  ///< of a category, its level
+  std::vector<double> values;
   Index distinct = 0;
   double chance = 0;  ///< that two rows share a value
 };
 
 std::vector<Variable> variables_of(const Dataset& rows) {
   std::vector<Variable> all;
-  auto category = rows.categories.begin();
-  for (Index j = 0; j < rows.columns; j += all.back().columns.count) {
-    const bool is_category = category != rows.categories.end() && category->first == j;
-    Variable& variable = all.emplace_back(Variable{is_category ? *category++ : ColumnRange{j}, is_category});
-    const MatrixView x = rows.x();
-    for (Index i = 0; i < x.rows; ++i) {
-      double value = 0;
-      for (Index k = 0; k < variable.columns.count; ++k) value += static_cast<double>(k + 1) * x(i, j + k);
-      variable.values.push_back(value);
-    }
+  const MatrixView x = rows.x();
+  for (Index j = 0; j < x.cols; ++j) {
+    Variable& variable =
+        all.emplace_back(Variable{rows.view().kind(j) == ColumnKind::category, columns_of(x.column(j))});
     const Sets sets(keys_of(row_major(variable.values, 1)));
     variable.distinct = sets.count();
     for (const Index size : sets.sizes)
       variable.chance += static_cast<double>(size * (size - 1)) / static_cast<double>(x.rows * (x.rows - 1));
   }
   return all;
-}
-
-/// Standardised, once the outer 1% on each side are drawn in, so that no extreme decides anything.
-std::vector<double> winsorised(std::vector<double> values) {
-  std::vector<double> scratch = values;
-  const Index tail = std::ssize(values) / 100 + 1;
-  const double lowest = nth_smallest(scratch, tail);
-  const double highest = nth_smallest(scratch, std::ssize(values) - 1 - tail);
-  for (double& value : values) value = std::clamp(value, lowest, highest);
-  const Scaler scaler = Scaler::of(row_major(values, 1));
-  return standardise(row_major(values, 1), {&scaler, 1});
 }
 
 /// A line that bends at up to `bends` quantiles, as one column for each piece.
@@ -249,8 +230,10 @@ class Search {
         if (bends > 0 && !few_values && variable.distinct <= most_steps)
           add_bent_line(winsorised(steps_of(variable.values)), 1, features);
       }
-      for (Index k = 0; variable.is_category && few_values && k < variable.columns.count; ++k)
-        extend(features, columns_of(rows_.x().column(variable.columns.first + k)));
+      if (!variable.is_category || !few_values) continue;
+      for (const double level : distinct_keys(variable.values)) {
+        for (const double value : variable.values) features.push_back(value == level ? 1 : 0);
+      }
     }
     const Index count = std::ssize(numbers);
     const bool room_for_products = std::ssize(features) / rows + count * (count - 1) / 2 <= room / 2;
@@ -302,13 +285,13 @@ class Search {
 
   [[nodiscard]] SubjectColumns described(const Candidate& candidate) const {
     SubjectColumns found;
-    for (const Index v : candidate) found.columns.push_back(variables_[v].columns);
+    for (const Index v : candidate) found.columns.push_back({v});
     Candidate finest_first = candidate;
     sort_places(finest_first,
                 [&](Index v) { return std::pair(-variables_[v].distinct, !variables_[v].is_category); });
     const Index subjects = sets_of(candidate).count();
     for (Candidate named; sets_of(named).count() * 10 < subjects * 9;) {
-      const Index column = variables_[named.emplace_back(finest_first[named.size()])].columns.first;
+      const Index column = named.emplace_back(finest_first[named.size()]);
       found.names.push_back(column < std::ssize(rows_.names) ? rows_.names[column]
                                                              : fmt::format("column {}", column + 1));
     }

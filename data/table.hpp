@@ -7,8 +7,6 @@
 
 namespace tapegp {
 
-enum class ColumnKind : std::uint8_t { number, time, category };
-
 struct Column {
   std::string name;
   Index position = 0;  ///< in the file, from 0
@@ -33,9 +31,6 @@ struct Columns {
   /// Its place among the inputs, by name, or else by its number in the file.
   [[nodiscard]] std::optional<Index> find_input(const std::string& column) const;
 };
-
-/// The value of a category that is not in its column's list.
-constexpr double new_category = -1;
 
 /// A row of queries that holds no data. It keeps its place, so that each answer stays beside its own row.
 struct NonData {

@@ -11,6 +11,10 @@ using Json = nlohmann::json;
 
 Json no_numbers() { return Json::array({0, 0}); }
 
+Json no_expansion() { return {{"columns", Json::array()}}; }
+
+Json no_range() { return {{"lowest", nullptr}, {"highest", nullptr}, {"is_whole", false}}; }
+
 void add_absent(Json& object, const Json& defaults) {
   for (const auto& [key, value] : defaults.items()) object.emplace(key, value);
 }
@@ -22,6 +26,7 @@ Json migrated_regressor(Json old) {
   if (!kind.starts_with("ne-")) form["network"]["widths"] = Json::array();
   for (const char* key : {"warp", "mean", "noise_head", "standardise", "inputs", "target", "spreads"})
     form[key] = std::move(old.at(key));
+  add_absent(form, {{"expansion", no_expansion()}, {"unbent", Json::array()}});
   old["form"] = std::move(form);
   old["likelihood"] = old["classes"].at(1) == 0 ? "gaussian" : "ordinal";
   old["inference"] = kind.ends_with("svgp") ? "variational"
@@ -66,10 +71,10 @@ Json migrated_model(Json old) {
     component = {{"kind", "weighted_ensemble"}, {"members", std::move(members)}};
   }
   const std::string choice = old.at("choice");
-  const Json summary{{"rows", old.at("rows")},    {"extents", old.at("extents")},
-                     {"choice", choice},          {"rows_in_order", choice.empty()},
-                     {"outliers", Json::array()}, {"trials", Json::array()},
-                     {"free_of_noise", false}};
+  const Json summary{
+      {"rows", old.at("rows")},          {"extents", old.at("extents")}, {"choice", choice},
+      {"rows_in_order", choice.empty()}, {"outliers", Json::array()},    {"trials", Json::array()},
+      {"free_of_noise", false},          {"target_range", no_range()},   {"transform", "none"}};
   return {{"summary", summary}, {"component", std::move(component)}};
 }
 
@@ -103,7 +108,10 @@ Json migrated_calibration(Json& file) {
                       {"has_signs", false},
                       {"kinds", Json::array()},
                       {"stand_ins", 0},
-                      {"targets", no_numbers()}});
+                      {"targets", no_numbers()},
+                      {"has_curves", false},
+                      {"range", no_range()},
+                      {"sides", Json::array()}});
   Json calibration{{"method", "split"}, {"per_query", std::move(file["full_conformal"])}};
   if (!calibration["per_query"].is_null()) calibration["method"] = "full";
   if (!file["folds"].empty()) {
@@ -123,6 +131,7 @@ Json migrated_calibration(Json& file) {
   calibration["held_out"] = {
       {"strata",
        {{"has_groups", has_groups},
+        {"expansion", no_expansion()},
         {"bins", file["bins"]},
         {"familiarity", familiarity},
         {"subjects", 0},
@@ -156,8 +165,11 @@ void migrate(Container& container, const LoadOptions& options) {
   if (!file["calibration"].is_null() && file["calibration"]["method"] == "cv+") copy_errors(container);
   if (!file.at("columns").is_null())
     add_absent(file["columns"], {{"group", nullptr}, {"counters", Json::array()}});
-  for (Json& input : file.at("encoder"))
+  for (Json& input : file.at("encoder")) {
     add_absent(input, {{"gap_is_usual", false}, {"new_level_is_usual", false}});
+    input["kind"] = input.at("is_category") == true ? "category" : "number";
+  }
+  file["encoder"] = {{"inputs", std::move(file["encoder"])}, {"categories", "indicators"}};
   container.version = format_version;
 }
 

@@ -11,7 +11,6 @@ namespace tapegp {
 
 // NOLINTBEGIN(misc-use-anonymous-namespace): Archive finds these by argument-dependent lookup
 static auto stored_names(Online) { return online_names; }
-static std::array<std::string_view, 3> stored_names(ColumnKind) { return {"number", "time", "category"}; }
 static void fields(Archive& a, OnlineConformal::State& s) {
   OnlineOptions& o = s.options;
   a("method", o.method)("alpha", o.alpha)("score", o.score)("step", o.step)("window", o.window);
@@ -26,10 +25,12 @@ static void fields(Archive& a, Columns& c) {
   a("decimal_comma", c.decimal_comma)("group", c.group)("counters", c.counters);
 }
 static void fields(Archive& a, Encoder::Input& i) {
-  a("name", i.name)("is_category", i.is_category)("fill", i.fill)("marks_missing", i.marks_missing);
+  a("name", i.name)("kind", i.kind)("fill", i.fill)("marks_missing", i.marks_missing);
   a("extent", i.extent)("levels", i.levels)("rare", i.rare)("gap_is_usual", i.gap_is_usual);
   a("new_level_is_usual", i.new_level_is_usual);
 }
+static std::array<std::string_view, 2> stored_names(Encoder::Categories) { return {"codes", "indicators"}; }
+static void fields(Archive& a, Encoder& e) { a("inputs", e.inputs)("categories", e.categories); }
 // NOLINTEND(misc-use-anonymous-namespace)
 
 namespace {
@@ -38,9 +39,7 @@ Container container_of(const Model& model) {
   Container container;
   Archive archive = container.for_saving();
   model.save(archive.member("model"));
-  archive.put("columns", std::optional<Columns>())
-      .put("encoder", std::vector<Encoder::Input>())
-      .member("calibration");
+  archive.put("columns", std::optional<Columns>()).put("encoder", Encoder()).member("calibration");
   return container;
 }
 
@@ -123,7 +122,7 @@ void save(const ModelSink& to, const CalibratedModel& model) { write_to(to, cont
 
 void save(const ModelSink& to, const TableModel& model) {
   Container container = container_of(model.model);
-  container.for_saving().put("columns", model.columns).put("encoder", model.encoder.inputs);
+  container.for_saving().put("columns", model.columns).put("encoder", model.encoder);
   write_to(to, container);
 }
 
@@ -153,13 +152,15 @@ TableModel load_table_model(const ModelSource& from, const LoadOptions& options)
   return load(from, options, Holds::model, [&](Archive archive) {
     CalibratedModel model = calibrated(archive, options);
     const ModelSummary& summary = model.model().summary();
-    Encoder encoder{archive.get<std::vector<Encoder::Input>>("encoder")};
+    auto encoder = archive.get<Encoder>("encoder");
     auto saved = archive.get<std::optional<Columns>>("columns");
     Columns columns = saved ? std::move(*saved) : numbered_columns(summary.extents, encoder);
     const auto placed = [&](const Column& column) {
       return columns.unnamed == 0 || (column.position >= 0 && column.position < columns.unnamed);
     };
-    const auto sound = [](const Encoder::Input& input) { return input.is_category || input.levels.empty(); };
+    const auto sound = [](const Encoder::Input& input) {
+      return input.kind == ColumnKind::category || input.levels.empty();
+    };
     require(encoder.inputs.size() == columns.inputs.size() && encoder.width() == summary.columns &&
                 std::ranges::all_of(encoder.inputs, sound) && std::ranges::all_of(columns.inputs, placed) &&
                 placed(columns.target) && (!columns.group || placed(*columns.group)),

@@ -14,6 +14,11 @@ class Component {
 
   /// The queries have been checked.
   [[nodiscard]] virtual Prediction predict(MatrixView x, int threads) const = 0;
+  /// The same, given the prediction of `first_gp`, which need not be made again.
+  [[nodiscard]] virtual Prediction predict_given(MatrixView x, const Prediction& /*of_gp*/,
+                                                 int threads) const {
+    return predict(x, threads);
+  }
   /// Under the key "kind" goes its registered name.
   virtual void save(Archive archive) const = 0;
   /// The one whose parameters and summary stand for the whole.
@@ -22,11 +27,6 @@ class Component {
   // Where its latent function is that of `first_gp` alone, it can answer all that the GP can.
 
   [[nodiscard]] virtual bool is_one_gp() const { return false; }
-  /// What it multiplies that GP's sds by.
-  [[nodiscard]] virtual std::vector<double> sd_factors(MatrixView x, const Prediction& /*of_gp*/,
-                                                       int /*threads*/) const {
-    return std::vector<double>(x.rows, 1);  // NOLINT(*-braced-init-list): that would be two numbers
-  }
   /// The same, around another GP.
   [[nodiscard]] virtual SharedComponent around(SharedComponent gp) const { return gp; }
 };

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <tapegp/data/archive.hpp>
+#include <tapegp/models/composites/transformed_target.hpp>
 #include <tapegp/models/inference/global_posterior.hpp>
 #include <tapegp/models/registry.hpp>
 
@@ -14,7 +15,8 @@ static void fields(Archive& a, Trial& t) {
 /// Those of the whole model. The rest are its first GP's.
 static void fields(Archive& a, ModelSummary& s) {
   a("rows", s.rows)("extents", s.extents)("outliers", s.outliers)("rows_in_order", s.rows_in_order);
-  a("trials", s.trials)("free_of_noise", s.free_of_noise)("choice", s.choice);
+  a("trials", s.trials)("free_of_noise", s.free_of_noise)("choice", s.choice)("target_range", s.target_range)(
+      "transform", s.transform);
 }
 // NOLINTEND(misc-use-anonymous-namespace)
 
@@ -36,9 +38,14 @@ void Model::save(Archive archive) const {
 
 Prediction Model::predict(MatrixView x, int threads) const {
   require_queries(x);
-  Prediction out = component_->predict(x, threads);
-  out.far = far_rows(x);
-  return out;
+  return completed(component_->predict(x, threads), x);
+}
+
+Prediction Model::completed(Prediction p, MatrixView x) const {
+  p.far = far_rows(x);
+  p.range = summary().target_range;
+  for (Index i = 0; i < x.rows; ++i) p.move_mean(i, p.range.clamped(p.mean[i]));
+  return p;
 }
 
 const Parameters& Model::parameters() const { return component_->first_gp().regressor->parameters(); }

@@ -47,7 +47,7 @@ struct Outlier {
 /// A candidate of the default model, as it did on held-out training rows.
 struct Trial {
   std::string candidate;
-  double error = 1;   ///< the mean absolute error, over the GP's
+  double error = 1;   ///< the pinball loss of its quantiles, over that of the GP's own
   double weight = 0;  ///< in the model that was chosen
 };
 
@@ -66,7 +66,9 @@ struct ModelSummary {
   Index leaves = 0;      ///< of a tree
   Index inducing = 0;    ///< points of an SVGP: no more than there are distinct rows
   std::vector<Outlier> outliers;
-  bool rows_in_order = true;  ///< whether it holds its rows as they were given
+  Transform transform = Transform::none;  ///< the scale that its GP works on, and that `noise_sd` is in
+  TargetRange target_range;               ///< as stated, or as the default model found it
+  bool rows_in_order = true;              ///< whether it holds its rows as they were given
 
   // Of the default model.
 
@@ -119,9 +121,12 @@ class Model {
   [[nodiscard]] const GlobalPosterior& global(std::string_view what) const;
   [[nodiscard]] const GlobalPosterior& exact(std::string_view what) const;
   void require_queries(MatrixView x) const;
-  [[nodiscard]] std::vector<std::uint8_t> far_rows(MatrixView x) const;
+  /// A prediction of its component, with its far rows and its range.
+  [[nodiscard]] Prediction completed(Prediction p, MatrixView x) const;
 
  private:
+  [[nodiscard]] std::vector<std::uint8_t> far_rows(MatrixView x) const;
+
   std::shared_ptr<const Component> component_;
   std::shared_ptr<const ModelSummary> summary_;
 };

@@ -74,10 +74,12 @@ PredictionGradients Model::gradients(MatrixView x, int threads) const {
       tape.backward(
           sum(marginals(regressor.prior(), gp.posterior(tape), regressor.features(queries)).*moment));
       const std::vector<double> found = restored(tape.gradient_of(queries), {0, unit});
-      for (Index j = 0; j < x.cols; ++j) {
+      for (Index j = 0; j < queries.cols(); ++j) {
         const double step = regressor.input_scalers()[j].scale;
-        for (Index i = 0; i < queries.rows() && step > 0; ++i)
-          slopes[(first + i) * x.cols + j] = found[j * queries.rows() + i] / step;
+        const Index input = regressor.expansion().input_of(j);
+        for (Index i = 0; i < count && step > 0; ++i)
+          slopes[(first + i) * x.cols + input] +=
+              found[j * count + i] / step * regressor.expansion().slope(j, x(first + i, input));
       }
     });
   };
@@ -120,7 +122,7 @@ Model Model::with_rows(const Observations& rows, int threads) const {
     const Extent added = Extent::of(rows.x, j);
     const Extent old = std::exchange(
         extents[j], {std::min(extents[j].lowest, added.lowest), std::max(extents[j].highest, added.highest)});
-    require(gp.regressor->input_scalers()[j].scale > 0 ||
+    require(!std::ranges::binary_search(summary().unused_columns, j) ||
                 (added.lowest >= old.lowest && added.highest <= old.highest),
             "column {} was constant in the training rows, so the model cannot see it vary; train again, or "
             "do not standardise the inputs",

@@ -3,6 +3,8 @@
 #include <map>
 #include <string_view>
 
+#include <tapegp/data/target_range.hpp>
+#include <tapegp/data/target_scale.hpp>
 #include <tapegp/models/features/mlp.hpp>
 #include <tapegp/models/kernels/kernels.hpp>
 #include <tapegp/models/likelihoods/likelihood.hpp>
@@ -69,6 +71,14 @@ struct ModelOptions {
   bool keep_outliers = false;   ///< whether `automatic` and tree_gp train on gross outliers too
   LikelihoodRecipe likelihood;  ///< your own, in place of Gaussian noise; for the SVGPs and `automatic`
   FeaturesRecipe features;      ///< your own, in place of the inputs or the MLP
+  /// How firmly each input's length and warp are held near the others', on the scale of `prior_weight`.
+  /// Unset: 0.
+  std::optional<double> pooling;
+  std::optional<Transform> transform;  ///< of the target. Unset: none, or in the default model learnt
+  /// What the target can be, which means and intervals keep to. Unset: anything, or in the default model what
+  /// the training targets show.
+  std::optional<TargetRange> target_range;
+  bool cycles = false;  ///< whether a time also gives its yearly, weekly and daily cycles
 };
 
 /// Code cannot be saved, so a model with parts of your own needs the same recipes again.

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include <tapegp/engine/require.hpp>
 #include <tapegp/engine/special_functions.hpp>
@@ -25,10 +26,74 @@ std::vector<double> standard_quantiles(const PredictiveShape* shape, std::size_t
   return middles;
 }
 
+/// The trapezoid rule for an expectation, which is all but exact for smooth curves.
+std::array<double, QuantileCurve::knots> weights_of_knots() {
+  std::array<double, QuantileCurve::knots> weights{};
+  for (Index k = 0; double& weight : weights)
+    weight = std::exp(-std::pow(QuantileCurve::score_of_knot(k++), 2) / 2);
+  const double total = std::reduce(weights.begin(), weights.end());
+  for (double& weight : weights) weight /= total;
+  return weights;
+}
+
 }  // namespace
 
 Prediction Prediction::of_size(Index queries) {
   return {std::vector<double>(queries), std::vector<double>(queries), std::vector<double>(queries)};
+}
+
+Prediction Prediction::of_quantiles(std::vector<double> quantiles, const TargetRange& range) {
+  constexpr Index knots = QuantileCurve::knots;
+  constexpr double least_sd = 0.01;  // of the quantiles' span, where a limit holds nearly all of them
+  constexpr double least_rise = 1e-9;
+  static const std::array<double, knots> weights = weights_of_knots();
+  Prediction out = of_size(std::ssize(quantiles) / knots);
+  for (Index i = 0; i < std::ssize(out.mean); ++i) {
+    const std::span own(&quantiles[i * knots], knots);
+    const double median = own[QuantileCurve::middle];
+    const double span =
+        std::max({own.back() - own.front(), std::numeric_limits<double>::epsilon() * std::abs(median),
+                  std::numeric_limits<double>::min() / least_sd});
+    double mean = 0, square = 0;  // in spans from the median, so that no unit overflows
+    for (Index k = 0; k < knots; ++k) {
+      const double value = (range.clamped(own[k]) - range.clamped(median)) / span;
+      mean += weights.at(k) * value;
+      square += weights.at(k) * value * value;
+    }
+    out.mean[i] = range.clamped(median) + span * mean;
+    out.sd[i] = span * std::sqrt(std::max(square - mean * mean, least_sd * least_sd));
+    for (Index k = 0; k < knots; ++k) {
+      own[k] = (own[k] - out.mean[i]) / out.sd[i];
+      if (k > 0) own[k] = std::max(own[k], own[k - 1] + least_rise * (1 + std::abs(own[k - 1])));
+    }
+  }
+  out.curves = std::move(quantiles);
+  out.range = range;
+  return out;
+}
+
+std::vector<double> Prediction::quantiles_at_knots() const {
+  std::vector<double> all(mean.size() * QuantileCurve::knots);
+  for (Index k = 0; k < QuantileCurve::knots; ++k) {
+    const double score = QuantileCurve::score_of_knot(k);
+    const std::vector<double> standard =
+        standard_quantiles(shape.get(), shape ? mean.size() : 0, normal_cdf(score));
+    for (Index i = 0; i < std::ssize(mean); ++i)
+      all[i * QuantileCurve::knots + k] =
+          mean[i] + sd[i] * (shape ? standard[i] : QuantileCurve(curves, i).at(score));
+  }
+  return all;
+}
+
+void Prediction::move_mean(Index query, double to) {
+  const double step = (to - std::exchange(mean[query], to)) / sd[query];
+  for (Index k = 0; k < QuantileCurve::knots && step != 0 && !curves.empty(); ++k)
+    curves[query * QuantileCurve::knots + k] -= step;
+}
+
+void Prediction::straighten(Index query) {
+  for (Index k = 0; k < QuantileCurve::knots && !curves.empty(); ++k)
+    curves.at(query * QuantileCurve::knots + k) = QuantileCurve::score_of_knot(k);
 }
 
 std::vector<double> Prediction::distribution(std::span<const double> y) const {
@@ -42,8 +107,12 @@ std::vector<double> Prediction::distribution(std::span<const double> y) const {
     }
     return chances;
   }
-  for (std::size_t i = 0; i < y.size(); ++i) chances[i] = (y[i] - mean[i]) / sd[i];
-  return chance_below(shape.get(), chances);
+  for (Index i = 0; i < std::ssize(y); ++i)
+    chances[i] = QuantileCurve(curves, i).score_of((range.before_rounding(y[i]) - mean[i]) / sd[i]);
+  chances = chance_below(shape.get(), chances);
+  for (std::size_t i = 0; i < y.size(); ++i)
+    chances[i] = y[i] < range.lowest ? 0 : y[i] >= range.highest ? 1 : chances[i];
+  return chances;
 }
 
 std::vector<double> Prediction::quantile(double level) const {
@@ -60,7 +129,8 @@ std::vector<double> Prediction::quantile(double level) const {
     return found;
   }
   const std::vector<double> standard = standard_quantiles(shape.get(), shape ? found.size() : 1, level);
-  for (std::size_t i = 0; i < found.size(); ++i) found[i] = mean[i] + sd.at(i) * standard[shape ? i : 0];
+  for (Index i = 0; i < std::ssize(found); ++i)
+    found[i] = range.nearest(mean[i] + sd.at(i) * QuantileCurve(curves, i).at(standard[shape ? i : 0]));
   return found;
 }
 
@@ -78,7 +148,9 @@ Prediction gathered(Prediction own, const Ranks& ranks) {
   return {.mean = ranks.gather(own.mean),
           .sd = ranks.gather(own.sd),
           .classes = std::move(own.classes),
-          .probabilities = ranks.gather(own.probabilities)};
+          .probabilities = ranks.gather(own.probabilities),
+          .curves = ranks.gather(own.curves),
+          .range = own.range};
 }
 
 }  // namespace tapegp

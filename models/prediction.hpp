@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 
+#include <tapegp/data/quantile_curve.hpp>
 #include <tapegp/engine/ranks.hpp>
 
 namespace tapegp {
@@ -22,6 +23,12 @@ struct Prediction {
   /// With that many of each number, all 0.
   static Prediction of_size(Index queries);
 
+  /// From each query's quantiles at the knots of a QuantileCurve, query after query. The mean and sd are
+  /// those of values that stop at the range's limits.
+  static Prediction of_quantiles(std::vector<double> quantiles, const TargetRange& range = {});
+
+  /// The reverse.
+  [[nodiscard]] std::vector<double> quantiles_at_knots() const;
   /// For each query, the chance of a target at or below its value.
   [[nodiscard]] std::vector<double> distribution(std::span<const double> y) const;
   /// Each query's, at a level between 0 and 1.
@@ -31,19 +38,26 @@ struct Prediction {
   /// Each sd times its factor. `latent_sd` stays.
   [[nodiscard]] Prediction rescaled(std::span<const double> factors) &&;
 
+  /// Sets one query's mean. If it has a curve, its quantiles stay where they are.
+  void move_mean(Index query, double to);
+  /// Makes one query's distribution normal.
+  void straighten(Index query);
+
   std::vector<double> mean;
   std::vector<double> sd;             ///< of a new observation: noise included
   std::vector<double> latent_sd;      ///< of the underlying function
   std::vector<std::uint8_t> far;      ///< 1 where an input lies far outside those of the training rows
   std::vector<double> classes;        ///< of an ordinal target, ascending
   std::vector<double> probabilities;  ///< of each class, query after query
-  std::shared_ptr<const PredictiveShape> shape;  ///< none: it is normal, or over the classes
+  std::shared_ptr<const PredictiveShape> shape;  ///< none: it is normal, or over the classes, or has curves
+  std::vector<double> curves;                    ///< if there are any, a QuantileCurve for each query
+  TargetRange range;
 };
 
 /// A trained model of any kind: it fills `mean` and `sd`.
 using Predictor = std::function<Prediction(MatrixView)>;
 
-/// The means, sds and probabilities of every rank.
+/// The means, sds, curves and probabilities of every rank.
 Prediction gathered(Prediction own, const Ranks& ranks);
 
 }  // namespace tapegp

@@ -5,6 +5,7 @@
 #include <tapegp/models/gp/train.hpp>
 #include <tapegp/models/presets.hpp>
 #include <tapegp/models/registry.hpp>
+#include <tapegp/models/transform.hpp>
 #include <tapegp/models/tree.hpp>
 
 namespace tapegp {
@@ -98,7 +99,15 @@ Model train(const Observations& rows, const ModelOptions& options) {
   const Preset preset = preset_of(options);
   const bool shares_rows = preset.gp && !preset.gp->inference(preset.gp->sizes)->needs_rows();
   require_trainable(shares_rows ? rows.x.rows : ranks.total(rows.x.rows), rows.x.cols, options);
-  return preset.train(rows, options);
+  if (options.target_range)
+    require_within(*options.target_range, ranks.gather(rows.y),
+                   ranks.gather(std::vector(rows.row_numbers.begin(), rows.row_numbers.end())));
+  const bool is_transformed = preset.gp && options.transform.value_or(Transform::none) != Transform::none;
+  Model model = (is_transformed ? train_transformed : preset.train)(rows, options);
+  if (!options.target_range || !preset.gp) return model;
+  ModelSummary summary = model.summary();
+  summary.target_range = *options.target_range;
+  return {model.component(), std::move(summary)};
 }
 
 }  // namespace tapegp

@@ -1,6 +1,8 @@
 // A new likelihood, inference or composite is a header with its class, and a line here.
 #include <tapegp/data/archive.hpp>
 #include <tapegp/models/composites/locally_scaled.hpp>
+#include <tapegp/models/composites/quantile_stack.hpp>
+#include <tapegp/models/composites/transformed_target.hpp>
 #include <tapegp/models/composites/trend_plus_residual.hpp>
 #include <tapegp/models/composites/weighted_ensemble.hpp>
 #include <tapegp/models/inference/exact.hpp>
@@ -49,6 +51,8 @@ SharedComponent load_component(Archive archive, const Loading& loading) {
                                      {
                                          {GaussianProcess::key, GaussianProcess::load},
                                          {LocallyScaled::key, LocallyScaled::load},
+                                         {QuantileStack::key, QuantileStack::load},
+                                         {TransformedTarget::key, TransformedTarget::load},
                                          {TrendPlusResidual::key, TrendPlusResidual::load},
                                          {WeightedEnsemble::key, WeightedEnsemble::load},
                                      });

@@ -10,6 +10,29 @@
 namespace tapegp {
 namespace {
 
+/// A network, as an SVGP on its last few units. What the options leave at their defaults, it chooses.
+ModelOptions network_options(const ModelOptions& given, Index width) {
+  constexpr Index features = 8;
+  constexpr Index inducing = 4;  // its linear mean does most of the work
+  return {.model = ModelKind::ne_svgp,
+          .mean = Mean::linear,
+          .mlp = {given.mlp.widths != MlpOptions().widths ? given.mlp.widths
+                                                          : std::vector{width, width, width, features},
+                  given.mlp.activation.value_or(Activation::silu), given.mlp.dropout.value_or(0)},
+          .inducing = given.inducing.value_or(inducing),
+          .warp = true,
+          .training = {.patience = 0,
+                       .learning_rate = given.training.learning_rate,
+                       .progress = given.training.progress,
+                       .checkpoint = given.training.checkpoint},
+          .device = given.device,
+          .dtype = DType::f32,
+          .threads = given.threads,
+          .seed = given.seed,
+          .ranks = given.ranks,
+          .cycles = given.cycles};
+}
+
 ModelOptions trend_options(const Observations& rows, const ModelOptions& given) {
   constexpr Index few_rows = 10'000;    // for which a narrow network is enough
   constexpr Index many_rows = 100'000;  // from which larger batches pay
@@ -61,54 +84,30 @@ std::vector<Index> outliers_beside(const Trend& trend, const Observations& rows,
 }
 
 /// What a trend leaves is of short range. From the usual long lengths, training could take it all for noise.
-KernelRecipe short_range_kernel(MatrixView x, std::span<const double> left, const Ranks& ranks) {
-  const auto spread = [&](MatrixView column) {
-    const double found = Scaler::of(row_major(ranks.gather(column), 1)).scale;
-    return found > 0 ? found : 1;
-  };
+KernelRecipe short_range_kernel(std::span<const double> left, const Ranks& ranks) {
   constexpr double rows_in_a_block = 256;
-  const auto columns = static_cast<double>(x.cols);
-  const double across_a_block =
-      std::sqrt(columns) *
-      std::pow(std::min(1.0, rows_in_a_block / static_cast<double>(ranks.total(x.rows))), 1 / columns);
-  KernelOptions start{.variance = {std::clamp(std::pow(spread(row_major(left, 1)), 2) / 2, 1e-290, 1e290)},
-                      .ard = true};
-  for (Index j = 0; j < x.cols; ++j) start.lengthscale.push_back(across_a_block * spread(x.column(j)));
-  return matern52(start) + matern12(start);
+  const std::vector<double> all = ranks.gather(left);
+  const double share = std::min(1.0, rows_in_a_block / static_cast<double>(all.size()));
+  const double spread = Scaler::of(row_major(all, 1)).scale;
+  const KernelOptions start{.variance = {std::clamp(spread > 0 ? spread * spread / 2 : 1, 1e-290, 1e290)},
+                            .ard = true};
+  return [=](Parameters& parameters, KernelInputs inputs) {
+    const double across_a_block = std::pow(share, 1 / static_cast<double>(inputs.columns.size()));
+    for (KernelInputs::Column& column : inputs.columns) column.spread *= across_a_block;
+    return (matern52(start) + matern12(start))(parameters, inputs);
+  };
 }
 
-Tree grown_without_some(const Observations& rows, const ModelOptions& options, Dataset& held_out) {
+Tree grown_without_some(const Observations& rows, std::span<const Index> order, const ModelOptions& options,
+                        Dataset& held_out) {
   constexpr Index rows_for_each_held = 16;
   constexpr Index most_held = 25'000;
-  const std::vector<Index> order =
-      Random(options.seed, Random::Purpose::initialisation).permutation(rows.x.rows);
   const Index held = std::clamp<Index>(rows.x.rows / rows_for_each_held, 1, most_held / options.ranks.size());
-  held_out = rows.take(std::span(order).last(held));
-  return Tree::grow(rows.take(std::span(order).first(rows.x.rows - held)).view(), options);
+  held_out = rows.take(order.last(held));
+  return Tree::grow(rows.take(order.first(rows.x.rows - held)).view(), options);
 }
 
 }  // namespace
-
-ModelOptions network_options(const ModelOptions& given, Index width) {
-  constexpr Index features = 8;
-  constexpr Index inducing = 4;  // its linear mean does most of the work
-  return {.model = ModelKind::ne_svgp,
-          .mean = Mean::linear,
-          .mlp = {given.mlp.widths != MlpOptions().widths ? given.mlp.widths
-                                                          : std::vector{width, width, width, features},
-                  given.mlp.activation.value_or(Activation::silu), given.mlp.dropout.value_or(0)},
-          .inducing = given.inducing.value_or(inducing),
-          .warp = true,
-          .training = {.patience = 0,
-                       .learning_rate = given.training.learning_rate,
-                       .progress = given.training.progress,
-                       .checkpoint = given.training.checkpoint},
-          .device = given.device,
-          .dtype = DType::f32,
-          .threads = given.threads,
-          .seed = given.seed,
-          .ranks = given.ranks};
-}
 
 Tree Tree::grow(const Observations& rows, const ModelOptions& options) {
   constexpr int most_leaf_epochs = 75;
@@ -131,9 +130,8 @@ Tree Tree::grow(const Observations& rows, const ModelOptions& options) {
                                                                    most_leaf_epochs / for_each_of_the_trends);
   leaves.training.steps_per_epoch.reset();
   leaves.training.batch_size.reset();
-  if (!options.kernel && !options.features)
-    leaves.kernel = short_range_kernel(rows.x, trend.left, options.ranks);
-  return {trend.model, train_gp({rows.x, trend.left, rows.noise_variances, rows.names}, leaves)};
+  if (!options.kernel && !options.features) leaves.kernel = short_range_kernel(trend.left, options.ranks);
+  return {trend.model, train_gp(rows.with_targets(trend.left), leaves)};
 }
 
 Model Tree::with(SharedComponent residual) const {
@@ -143,8 +141,8 @@ Model Tree::with(SharedComponent residual) const {
   return {std::make_shared<TrendPlusResidual>(trend.component(), std::move(residual)), std::move(summary)};
 }
 
-TestedTree::TestedTree(const Observations& rows, const ModelOptions& options)
-    : tree(grown_without_some(rows, options, held_out)) {
+TestedTree::TestedTree(const Observations& rows, std::span<const Index> order, const ModelOptions& options)
+    : tree(grown_without_some(rows, order, options, held_out)) {
   of_trend = gathered(tree.trend.predict(held_out.x(), options.threads), options.ranks);
   of_leaves = gathered(tree.leaves.predict(held_out.x(), options.threads), options.ranks);
   held_out = gathered(std::move(held_out), options.ranks);
@@ -159,9 +157,10 @@ Model train_tree(const Observations& rows, const ModelOptions& options) {
     const Tree tree = Tree::grow(rows, options);
     return tree.with(tree.leaves.component());
   }
-  const TestedTree tested(rows, options);
+  const TestedTree tested(
+      rows, Random(options.seed, Random::Purpose::initialisation).permutation(rows.x.rows), options);
   return tested.tree.with(std::make_shared<LocallyScaled>(tested.tree.leaves.component(),
-                                                          Observations{tested.held_out.x(), tested.left},
+                                                          tested.held_out.view().with_targets(tested.left),
                                                           tested.of_leaves, options));
 }
 

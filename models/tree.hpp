@@ -5,9 +5,6 @@
 
 namespace tapegp {
 
-/// A network, as an SVGP on its last few units. What the options leave at their defaults, it chooses.
-ModelOptions network_options(const ModelOptions& given, Index width);
-
 struct Tree {
   /// On all the rows but gross outliers.
   static Tree grow(const Observations& rows, const ModelOptions& options);
@@ -19,9 +16,9 @@ struct Tree {
   std::vector<Outlier> outliers;
 };
 
-/// A tree that was grown without a few of the rows, as it predicts those, of every rank.
+/// A tree that was grown without the last few rows in a random `order`, as it predicts those, of every rank.
 struct TestedTree {
-  TestedTree(const Observations& rows, const ModelOptions& options);
+  TestedTree(const Observations& rows, std::span<const Index> order, const ModelOptions& options);
 
   Dataset held_out;
   Tree tree;

@@ -107,6 +107,25 @@ std::vector<std::string> describe_calibration(const CalibratedTable& found, cons
   return lines;
 }
 
+std::vector<std::string> describe_target(const ModelSummary& summary) {
+  const auto [lowest, highest, is_whole] = summary.target_range;
+  std::vector<std::string> lines;
+  if (summary.transform != Transform::none)
+    lines.push_back(fmt::format("The target is modelled by its {}; all results are in its own units.",
+                                summary.transform == Transform::log ? "logarithm" : "square root"));
+  const std::string limits = std::isfinite(lowest) && std::isfinite(highest)
+                                 ? fmt::format("between {} and {}", lowest, highest)
+                             : std::isfinite(lowest)  ? fmt::format("at or above {}", lowest)
+                             : std::isfinite(highest) ? fmt::format("at or below {}", highest)
+                                                      : "";
+  if (!limits.empty())
+    lines.push_back(fmt::format("Intervals stay {}; `target_range` states or lifts such limits.", limits));
+  if (is_whole)
+    lines.emplace_back(
+        "The ends are whole numbers, as the targets are, so intervals may cover more than is asked.");
+  return lines;
+}
+
 std::string describe_training(std::span<const ModelSummary> fits) {
   const ModelSummary& first = fits.front();
   std::map<std::string_view, int> stops;

@@ -149,7 +149,7 @@ void TableAnomalies::judge_targets(const Columns& columns, const Split& usual, c
                           std::span<const Index> kinds_of_rows) {
     std::vector<double> sds = p.sd;
     for (double& sd : sds) sd = std::max(sd, floor);
-    return scores_of(y, {p.mean, fitted.familiarity.scoring_sds(kinds_of_rows, sds)}, score);
+    return scores_of(y, {p.mean, fitted.familiarity.for_scoring(kinds_of_rows, {.sd = sds}).sd}, score);
   };
   scores = judged(rows.y, prediction, kinds);
   const std::vector<double> query_weights(held.weights.empty() ? 0 : scores.size(), 1);
@@ -181,7 +181,7 @@ void TableAnomalies::judge_distances(const Columns& columns, const Split& usual,
         follows.push_back(units.first_rows[units.of_row[row]] == row ? 0 : 1);
     }
   }
-  const Encoder encoder = Encoder::learn(used, chosen(apart.train));
+  const Encoder encoder = Encoder::learn(used, chosen(apart.train), Encoder::Categories::indicators);
   const Novelty novelty(with_surprises(encoder, chosen(apart.train)).x());
   scores = novelty.scores(with_surprises(encoder, chosen(table.rows)).x(), threads);
   static_cast<Anomalies&>(*this) =

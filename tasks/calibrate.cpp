@@ -96,7 +96,8 @@ void learn_weights(const Table& old_table, const Table& new_table, const Calibra
     chosen.push_back(j.value_or(0));
   }
   const Table old_inputs = old_table.with_inputs(chosen);
-  const Encoder encoder = Encoder::learn(old_inputs.columns, old_inputs.rows);
+  const Encoder encoder =
+      Encoder::learn(old_inputs.columns, old_inputs.rows, Encoder::Categories::indicators);
   const Dataset before = encoder.encode(old_inputs.rows);
   const Dataset after = encoder.encode(new_table.with_inputs(chosen).rows);
   const DensityRatio ratio(before.x(), after.x(), o.learning);
@@ -148,6 +149,7 @@ std::vector<std::string> count_each_once(OnlineRecord& record, const Roles& rows
 
 void validate(const CalibrateOptions& o) {
   validate(o.predict);
+  if (o.target_range) validate(*o.target_range);
   require<OptionError>(o.online || (!o.steering.step && !o.steering.window),
                        "`step` and `window` need `online`");
   require<OptionError>(
@@ -172,13 +174,19 @@ CalibratedTable calibrate(const Table& held_out, Table queries, const CalibrateO
   if (!options.shift.empty()) learn_weights(held_out, queries, options, old_rows, new_rows);
   out.groups = new_rows.division;
   Intervals& intervals = out;
+  const TargetRange range = options.target_range.value_or(TargetRange());
   if (!options.online) {
-    intervals = SplitConformal(held_out.rows.y, old_rows.predicted(), out.score)
-                    .intervals(new_rows.predicted(), options.predict);
+    Predicted known = old_rows.predicted();
+    known.range = range;
+    intervals =
+        SplitConformal(held_out.rows.y, known, out.score).intervals(new_rows.predicted(), options.predict);
     out.promise = Promise::of(held_out.rows.rows(), old_rows.predicted().strata(), Promise::Weights::shift);
     return out;
   }
 
+  // An online calibration counts its misses before the ends are moved, so no target may be outside.
+  for (const Dataset* rows : std::array<const Dataset*, 2>{&held_out.rows, &queries.rows})
+    require_within(range, rows->y, rows->row_numbers);
   const OnlineOptions asked{*options.online, options.predict.alpha, out.score, options.steering.step,
                             options.steering.window};
   const std::vector<Key> first_keys = old_rows.keys(held_out.rows.y);
@@ -194,6 +202,9 @@ CalibratedTable calibrate(const Table& held_out, Table queries, const CalibrateO
   if (history != nullptr) out.flags = count_each_once(record, new_rows, precise, out.y);
   OnlineConformal online(record.state);
   intervals = online.run(out.y, new_rows.predicted());
+  for (std::vector<double>* ends : {&intervals.lower, &intervals.upper}) {
+    for (double& end : *ends) end = range.clamped(end);
+  }
   record.state = online.state();
   if (history != nullptr) history->record = std::move(record);
   return out;

@@ -22,6 +22,7 @@ struct CalibrateOptions {
   std::optional<Online> online;
   OnlineOptions steering;  ///< its step and window
   CommitteeOptions learning;
+  std::optional<TargetRange> target_range;  ///< what the target can be
 };
 
 /// Throws OptionError for options that do not go together.

@@ -75,7 +75,8 @@ TableForecast::TableForecast(Table series, ForecastOptions options, std::span<co
   Dataset encoded;
   if (!inputs.empty()) {
     const Table used = table.with_inputs(inputs);
-    encoded = Encoder::learn(used.columns, dataset_of(used.rows.x().row_range(0, ends.training), {}))
+    encoded = Encoder::learn(used.columns, dataset_of(used.rows.x().row_range(0, ends.training), {}),
+                             Encoder::Categories::indicators)
                   .encode(used.rows);
   }
   options.known.clear();

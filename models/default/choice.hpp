@@ -4,8 +4,8 @@
 
 namespace tapegp {
 
-/// The default model: a GP, blended with a network or replaced by a tree where that predicts held-out
-/// training rows better, or by a constant where nothing does.
+/// The default model: it finds the target's scale and limits, trains a GP or a tree of them, and stacks
+/// quantile networks on that where they predict unseen training rows better.
 Model train_default(const Observations& rows, const ModelOptions& given);
 
 }  // namespace tapegp

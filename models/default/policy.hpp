@@ -6,8 +6,8 @@
 
 namespace tapegp {
 
-/// The thresholds by which the default model shapes its candidates and chooses among them. Errors are mean
-/// absolute ones, on held-out training rows, over the GP's.
+/// The thresholds by which the default model shapes its candidates and chooses among them. Losses are pinball
+/// losses, on training rows that a candidate did not see.
 struct DefaultPolicy {
   // The GP.
 
@@ -20,32 +20,19 @@ struct DefaultPolicy {
   Index most_blocks = 32;
   double neighbours_at_first = 224;  ///< they fall as the root of the rows, which holds the time level
   Index fewest_neighbours = 64;
-  int evaluations = 75;              ///< of L-BFGS; more seldom narrow an interval
+  int evaluations = 60;              ///< of L-BFGS; more seldom narrow an interval
   double least_prior_weight = 0.02;  ///< keeps the lengths of useless inputs from running away
   double prior_rows = 5;             ///< this over the rows adds to it, as few rows overfit
-  Index most_left_out = 25'000;      ///< whose leave-one-out errors judge the GP and teach its scale
+  double least_pooling = 0.1;
+  double pooling_rows =
+      30;  ///< this over the rows for each input adds to it, so a wide table has about one length
+  Index most_left_out = 25'000;  ///< whose leave-one-out errors judge the GP and teach its network
 
-  // The networks.
-
-  struct Network {
-    Index width;
-    Index steps;
-  };
-  std::array<Network, 3> networks{
-      {{48, 1200}, {80, 3000}, {128, 8000}}};  ///< each is tried only if the last gained
-  Index network_batch = 256;
-  Index rows_for_each_held = 8;
-  Index fewest_held = 200;  ///< fewer could not tell two candidates apart
-  Index most_held = 2000;
-  double first_network_within = 1.25;  ///< of the GP's error; if it is further off, no larger one will win
-  double larger_network_gain = 0.03;
-
-  // Combining them.
-
-  int weight_steps = 10;
-  double blend_gain_over_exact = 0.05;  ///< an exact GP alone gains as much by full conformal
-  double blend_gain_over_local = 0.02;
-  double least_gain_from_gp = 0.02;  ///< a GP that adds less to a network is not worth its time
+  /// With fewer rows for each input, its parameters fit noise, which leaving one row out does not show. So
+  /// each fold is left out of their training too.
+  Index fewest_rows_for_each_input = 40;
+  Index most_cross_fitted_rows = 2000;
+  Index parameter_folds = 3;
 
   // The tree.
 
@@ -55,13 +42,41 @@ struct DefaultPolicy {
   double usual_errors = 0.98;            ///< the share that sets what a gross error is
   double gross_error = 10;               ///< times the largest of those; such errors would hide a gain
 
-  // The constant.
+  // The quantile networks.
 
-  double undoubted_evidence = 20;  ///< in nats over pure noise, beside 1 for each input
-  Index folds = 5;
-  double least_gain_over_constant = 0.03;
-  double constant_sd = 0.001;  ///< of the targets' sd: the kernel's, so that the mean does the work
-  int constant_evaluations = 10;
+  struct Network {
+    Index width;
+    Index depth;
+    Index steps;
+    double learning_rate;
+  };
+  Network small_network{64, 2, 1000, 0.01};
+  Network large_network{128, 3, 4000,
+                        0.005};  ///< on the linear model, if the small one passes these three tests
+  Index fewest_rows_for_a_large_network = 3000;
+  double least_late_gain = 0.01;  ///< else it has learnt all that there is
+  double small_network_within =
+      1.25;  ///< of the loss on the GP; if it is further off, no larger one will win
+  Index fewest_rows_for_a_network =
+      60;  ///< with fewer it stays untrained, and gives the errors' own quantiles
+  Index small_batch = 128;
+  Index batch = 256;
+  Index fewest_rows_for_a_batch = 4000;
+  Index rows_for_each_ramp = 150;
+  Index fewest_ramps = 3;
+  Index most_ramps = 20;
+  Index ramps_in_all = 600;     ///< which holds the time level on wide tables
+  double beyond_a_limit = 0.5;  ///< in the base's sds: how far the targets on a limit are spread beyond it
+
+  // Combining them.
+
+  Index fewest_rows_for_a_stack = 20;
+  Index most_held = 10'000;
+  int weight_steps = 10;
+  double least_gain_from_gp = 0.002;     ///< a GP that adds less to a network is not worth its time
+  double least_gain_from_stack = 0.005;  ///< over a GP by itself, which can answer more
+  double chance_gain_rows = 5;  ///< this over the held rows adds to it, as the stack is chosen on them
+  double most_bias = 0.25;      ///< of the mean, in sds; more would be the work of a few rows
 };
 
 inline constexpr DefaultPolicy default_policy;

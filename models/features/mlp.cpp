@@ -28,14 +28,18 @@ Var Mlp::operator()(Var x) const {
     const Var weights = tape(layer.weights);
     const Var bias = tape(layer.bias);
     if (&layer == &layers_.back()) return matmul(x, weights) + bias;
-    const auto activate = activation_ == Activation::tanh       ? tanh
-                          : activation_ == Activation::softplus ? softplus
-                          : activation_ == Activation::silu     ? silu
-                                                                : sigmoid;
-    x = activation_ == Activation::relu ? linear_relu_dropout(x, weights, bias, dropout_)
-                                        : dropout(activate(matmul(x, weights) + bias), dropout_);
+    x = hidden_layer(x, weights, bias, activation_, dropout_);
   }
   return x;
+}
+
+Var hidden_layer(Var x, Var weights, Var bias, Activation activation, double dropout_rate) {
+  if (activation == Activation::relu) return linear_relu_dropout(x, weights, bias, dropout_rate);
+  const auto activate = activation == Activation::tanh       ? tanh
+                        : activation == Activation::softplus ? softplus
+                        : activation == Activation::silu     ? silu
+                                                             : sigmoid;
+  return dropout(activate(matmul(x, weights) + bias), dropout_rate);
 }
 
 }  // namespace tapegp

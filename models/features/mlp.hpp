@@ -19,6 +19,9 @@ struct MlpOptions {
   static constexpr double usual_dropout = 0.1;
 };
 
+/// dropout(activation(x weights + bias))
+Var hidden_layer(Var x, Var weights, Var bias, Activation activation, double dropout_rate);
+
 /// A multilayer perceptron, with the activation and dropout after every layer but the last. With no layers it
 /// is the identity.
 class Mlp final : public Features {

@@ -8,12 +8,14 @@ namespace tapegp {
 /// 1 at 0.
 class Warp final : public Features {
  public:
-  Warp(Parameters& parameters, Index inputs);
+  Warp(Parameters& parameters, Index inputs, std::span<const Index> unbent = {});
 
   Var operator()(Var x) const override;
 
  private:
   Parameter sharpness_, shift_;
+  Arena arena_;
+  Tensor bends_;  ///< 0 for a column that stays straight, if any does
 };
 
 }  // namespace tapegp

@@ -69,8 +69,10 @@ SharedComponent GaussianProcess::load(Archive archive, const Loading& loading) {
                        .extents = loading.summary.extents,
                        .training = archive.get<TrainingSummary>("training")};
   summary.jitter = summary.training.jitter;
-  require(summary.extents.size() == regressor->input_scalers().size() && summary.jitter >= 0,
-          "its summary does not fit its inputs");
+  require(
+      regressor->expansion().width(std::ssize(summary.extents)) == std::ssize(regressor->input_scalers()) &&
+          summary.jitter >= 0,
+      "its summary does not fit its inputs");
   const auto threads = loading.options.threads != 0 ? loading.options.threads
                                                     : static_cast<int>(archive.get<Index>("threads"));
   Archive posterior = archive.member("posterior");
@@ -93,11 +95,15 @@ Prediction GaussianProcess::leave_out_last(Index /*count*/, int /*threads*/) con
 
 void GaussianProcess::summarise() {
   summary.model = regressor->preset();
-  summary.columns = std::ssize(regressor->input_scalers());
+  const std::vector<Scaler>& scalers = regressor->input_scalers();
+  summary.columns = std::ssize(summary.extents);
   summary.inducing = regressor->inference().sizes().inducing;
-  summary.unused_columns =
-      places_where(summary.columns, [&](Index j) { return regressor->input_scalers()[j].scale == 0; });
-  const Var centre = regressor->features(conditioning_.constant(0, {1, summary.columns}));
+  std::vector<bool> varies(summary.columns);
+  for (Index j = 0; j < std::ssize(scalers); ++j) {
+    if (scalers[j].scale > 0) varies[regressor->expansion().input_of(j)] = true;
+  }
+  summary.unused_columns = places_where(summary.columns, [&](Index j) { return !varies[j]; });
+  const Var centre = regressor->features(conditioning_.constant(0, {1, std::ssize(scalers)}));
   const Moments y = regressor->likelihood().given(centre, regressor->prior().mean(centre));
   summary.noise_sd = regressor->target_scaler().scale * std::sqrt(y.variance.item() + jitter_as_noise());
 }

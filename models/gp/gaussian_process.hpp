@@ -13,6 +13,10 @@ class GaussianProcess : public Component, public std::enable_shared_from_this<Ga
   static SharedComponent load(Archive archive, const Loading& loading);
 
   [[nodiscard]] Prediction predict(MatrixView x, int threads) const final;
+  [[nodiscard]] Prediction predict_given(MatrixView /*x*/, const Prediction& of_gp,
+                                         int /*threads*/) const final {
+    return of_gp;
+  }
   void save(Archive archive) const final;
   [[nodiscard]] const GaussianProcess& first_gp() const final { return *this; }
   [[nodiscard]] bool is_one_gp() const final { return true; }

@@ -38,11 +38,13 @@ std::vector<double> sample_features(const Regressor& regressor, const Tensor& x,
 
 Regressor::Regressor(const Observations& rows, const ModelOptions& options)
     : prior_weight_(options.prior_weight.value_or(0)),
+      pooling_(options.pooling.value_or(0)),
       parameters_(open_backend(options.device, options.threads), options.dtype),
       arena_(parameters_.backend()),
       rows_arena_(parameters_.backend()) {
   require_sound(rows, "training");
   require<OptionError>(prior_weight_ >= 0, "the prior's weight is {}; it cannot be negative", prior_weight_);
+  require<OptionError>(pooling_ >= 0, "the pooling is {}; it cannot be negative", pooling_);
   const std::optional<Specification> specified = preset_of(options).gp;
   if (!specified) throw OptionError("a Regressor is of one model; `train` chooses among them");
   form_ = {specified->preset, options.warp,       specified->network, specified->own_features != nullptr,
@@ -52,8 +54,10 @@ Regressor::Regressor(const Observations& rows, const ModelOptions& options)
 
   const std::vector<double> y = ranks_.gather(rows.y);
   const Scaler targets = Scaler::of(row_major(y, 1));
-  find_scalers(rows, targets);
-  data_ = upload(rows_arena_, standardised(rows));
+  Expanded expanded;
+  form_.expansion = Expansion::learn(rows, options.cycles, expanded, ranks_);
+  find_scalers(expanded.x(), targets);
+  data_ = upload(rows_arena_, standardised(expanded.x(), rows));
 
   Random random(options.seed, Random::Purpose::initialisation);
   add_features(specified->own_features, random);
@@ -75,12 +79,12 @@ Regressor::Regressor(const Observations& rows, const ModelOptions& options)
   add_gp(*specified, {rows.names, seen, [&] { return distinct_keys(y); }, z}, random);
   if (likelihood_->takes_raw_targets()) {
     forget_rows();
-    data_ = upload(rows_arena_, standardised(rows));
+    data_ = upload(rows_arena_, standardised(expanded.x(), rows));
   }
 
   for (const auto& [name, setting] : options.parameters) parameters_.change(parameters_.find(name), setting);
   for (const Parameters::Entry& entry : parameters_.entries()) {
-    if (prior_weight_ == 0) break;
+    if (prior_weight_ + pooling_ == 0) break;
     parameters_.backend().map(starts_.emplace_back(arena_.allocate(entry.shape, options.dtype)),
                               Formula::copy, {parameters_.part_of(parameters_.values(), entry.parameter)});
   }
@@ -88,12 +92,17 @@ Regressor::Regressor(const Observations& rows, const ModelOptions& options)
 
 Regressor::~Regressor() = default;
 
-void Regressor::find_scalers(const Observations& rows, Scaler targets) {
-  for (Index j = 0; j < rows.x.cols; ++j) {
-    const std::vector<double> values = ranks_.gather(rows.x.column(j));
-    const MatrixView all{values.data(), std::ssize(values), rows.x.cols, 1,
+void Regressor::find_scalers(MatrixView x, Scaler targets) {
+  for (Index j = 0; j < x.cols; ++j) {
+    const std::vector<double> values = ranks_.gather(x.column(j));
+    const MatrixView all{values.data(), std::ssize(values), x.cols, 1,
                          0};  // under its own number, for messages
-    const Scaler found = form_.warp ? Scaler::robust(all, j) : Scaler::of(all, j);
+    // Only a plain number's scale is arbitrary, and two values are the same however they are bent.
+    const bool bends = form_.warp && form_.expansion.role_of(j) == Expansion::Role::number &&
+                       distinct_keys(values).size() > 2;
+    if (form_.warp && !bends) form_.unbent.push_back(j);
+    Scaler found = bends ? Scaler::robust(all, j) : Scaler::of(all, j);
+    if (form_.expansion.is_coordinate(j) && found.scale > 0) found.scale = 1;
     // Centred anyway, or large offsets would drown the differences.
     form_.inputs.push_back(form_.standardise.inputs ? found : without_rescaling(found.centre, found));
   }
@@ -103,7 +112,7 @@ void Regressor::find_scalers(const Observations& rows, Scaler targets) {
 
 void Regressor::add_features(const FeaturesRecipe& own, Random& random) {
   const Index inputs = std::ssize(form_.inputs);
-  if (form_.warp) features_.push_back(std::make_unique<Warp>(parameters_, inputs));
+  if (form_.warp) features_.push_back(std::make_unique<Warp>(parameters_, inputs, form_.unbent));
   features_.push_back(own ? own(parameters_, inputs, random)
                           : std::make_unique<Mlp>(parameters_, inputs, form_.network, random));
   require<OptionError>(features_.back() != nullptr, "the features' recipe made no features");
@@ -119,12 +128,19 @@ void Regressor::add_gp(const Specification& specification, Start start, Random& 
                         .mean = y.centre,
                         .variance = variance > 0 ? variance : 1,
                         .are_features = has_network()};
-    for (std::size_t j = 0; j < form_.spreads.size(); ++j) {
+    for (Index j = 0; j < std::ssize(form_.spreads); ++j) {
       KernelInputs::Column& column = inputs.columns.emplace_back(KernelInputs::Column{form_.spreads[j]});
       if (has_network()) continue;
       const Scaler input = form_.inputs[j];
-      column = {form_.spreads[j], input.centre, input.scale > 0 ? input.scale : 1,
-                form_.standardise.inputs ? 0 : -input.centre, start.names.empty() ? "" : start.names[j]};
+      const Expansion& expansion = form_.expansion;
+      const Index source = expansion.input_of(j);
+      column = {form_.spreads[j],
+                input.centre,
+                input.scale > 0 ? input.scale : 1,
+                form_.standardise.inputs ? 0 : -input.centre,
+                start.names.empty() ? "" : start.names[source],
+                j > 0 && expansion.input_of(j - 1) == source,
+                expansion.joins_previous(j)};
     }
     return inputs;
   };
@@ -185,9 +201,7 @@ Objective Regressor::objective(std::optional<RowIndices> blocks, const Ranks& sh
     const Var misfit =
         inference_->loss(*prior_, *likelihood_, rows_of(data_, blocks ? Batch{batch.tape, blocks} : batch),
                          count, batch.jitter);
-    return starts_.empty() ? misfit
-                           : misfit + prior_weight_ / static_cast<double>(count) *
-                                          squared_distance_from_start(batch.tape);
+    return starts_.empty() ? misfit : misfit + penalty(batch.tape) / static_cast<double>(count);
   };
   // Inducing points carry no noise, so their covariance always needs some jitter.
   const double jitter = inference_->needs_rows() ? 0 : small_jitter(parameters_.dtype());
@@ -199,23 +213,35 @@ Objective Regressor::objective(std::optional<RowIndices> blocks, const Ranks& sh
           .ranks = ranks};
 }
 
-Var Regressor::squared_distance_from_start(Tape& tape) const {
+Var Regressor::penalty(Tape& tape) const {
   Var total = tape.constant(0);
   for (const Parameters::Entry& entry : parameters_.entries()) {
     if (entry.frozen) continue;
     const Var value = tape(entry.parameter);
-    total = total + sum_of_squares((entry.options.positive ? log(value) : value) -
-                                   tape.constant(starts_[entry.parameter.index]));
+    const Var moved =
+        (entry.options.positive ? log(value) : value) - tape.constant(starts_[entry.parameter.index]);
+    total = total + prior_weight_ * sum_of_squares(moved);
+    if (pooling_ == 0 || !entry.options.is_per_input) continue;
+    // The pull fades as the entries spread, as under a Student-t, so rows that prove them different can part
+    // them.
+    constexpr double fading_variance = 0.5;
+    const double reach = fading_variance * static_cast<double>(value.cols());
+    total = total + pooling_ * reach * log1p(sum_of_squares(moved - mean(moved)) / reach);
   }
   return total;
 }
 
 Var Regressor::inputs(Tape& tape, MatrixView x) const {
-  return tape.constant(tape.arena().copy_of(standardise(x, form_.inputs), {x.rows, x.cols}, tape.dtype()));
+  return tape.constant(tape.arena().copy_of(standardise(form_.expansion(x).x(), form_.inputs),
+                                            {x.rows, std::ssize(form_.inputs)}, tape.dtype()));
 }
 
 StandardRows Regressor::standardised(const Observations& observations) const {
-  StandardRows rows{standardise(observations.x, form_.inputs),
+  return standardised(form_.expansion(observations.x).x(), observations);
+}
+
+StandardRows Regressor::standardised(MatrixView x, const Observations& observations) const {
+  StandardRows rows{standardise(x, form_.inputs),
                     standardise(row_major(observations.y, 1), {&form_.target, 1})};
   for (const double variance : observations.noise_variances)
     rows.known_noise.push_back(variance / form_.target.scale / form_.target.scale);

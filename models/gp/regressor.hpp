@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include <tapegp/data/dataset.hpp>
+#include <tapegp/data/expansion.hpp>
 #include <tapegp/models/options.hpp>
 
 namespace tapegp {
@@ -42,6 +42,8 @@ class Regressor {
   /// An SVGP needs them only to train.
   void forget_rows();
   [[nodiscard]] ModelKind preset() const { return form_.preset; }
+  [[nodiscard]] const Expansion& expansion() const { return form_.expansion; }
+  /// Of the columns of that expansion.
   [[nodiscard]] const std::vector<Scaler>& input_scalers() const { return form_.inputs; }
   [[nodiscard]] Scaler target_scaler() const { return form_.target; }
   [[nodiscard]] StandardRows standardised(const Observations& observations) const;
@@ -75,6 +77,8 @@ class Regressor {
     std::vector<Scaler> inputs;
     Scaler target;
     std::vector<double> spreads;  ///< of the features, as the kernel was told
+    Expansion expansion;
+    std::vector<Index> unbent;  ///< the columns that a warp leaves alone
   };
 
  private:
@@ -91,19 +95,21 @@ class Regressor {
   using Stored = std::map<std::string, std::vector<double>>;
 
   Regressor(Archive archive, const LoadOptions& options, const Stored& values);
-  void find_scalers(const Observations& rows, Scaler targets);
+  void find_scalers(MatrixView x, Scaler targets);
   void add_features(const FeaturesRecipe& own, Random& random);
   void add_gp(const Specification& specification, Start start, Random& random);
   [[nodiscard]] bool has_own_parts() const { return form_.has_own_features || likelihood_->name().empty(); }
   /// What the features and the likelihood give at one point, by which a wrong recipe shows in loading.
   [[nodiscard]] std::vector<double> probe() const;
-  [[nodiscard]] Var squared_distance_from_start(Tape& tape) const;
+  [[nodiscard]] Var penalty(Tape& tape) const;
+  /// Of rows whose inputs are already expanded.
+  [[nodiscard]] StandardRows standardised(MatrixView x, const Observations& rows) const;
   Data upload(Arena& arena, const StandardRows& rows) const;
   [[nodiscard]] Rows rows_of(const Data& data, const Batch& batch) const;
 
   Form form_;
   Ranks ranks_;  ///< that share its rows
-  double prior_weight_ = 0;
+  double prior_weight_ = 0, pooling_ = 0;
   Parameters parameters_;
   Arena arena_, rows_arena_;
   Data data_;

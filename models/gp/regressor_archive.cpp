@@ -1,5 +1,6 @@
 // Saving and loading a regressor.
 #include <tapegp/data/archive.hpp>
+#include <tapegp/models/corrections/stored.hpp>
 #include <tapegp/models/gp/regressor.hpp>
 #include <tapegp/models/kernels/kernel_parser.hpp>
 #include <tapegp/models/presets.hpp>
@@ -26,11 +27,7 @@ void require_recipe(bool is_known, std::string_view part) {
 // NOLINTBEGIN(misc-use-anonymous-namespace): Archive finds these by argument-dependent lookup
 static auto stored_names(ModelKind) { return model_names; }
 static auto stored_names(Mean) { return mean_names; }
-static auto stored_names(Activation) { return activation_names; }
 static void fields(Archive& a, Standardise& s) { a("inputs", s.inputs)("target", s.target); }
-static void fields(Archive& a, MlpOptions& m) {
-  a("widths", m.widths)("activation", m.activation)("dropout", m.dropout);
-}
 static void fields(Archive& a, InferenceSizes& s) {
   a("inducing", s.inducing)("neighbours", s.neighbours)("leaf_size", s.leaf_size);
 }
@@ -38,6 +35,7 @@ static void fields(Archive& a, Regressor::Form& f) {
   a("preset", f.preset)("warp", f.warp)("network", f.network)("has_own_features", f.has_own_features);
   a("mean", f.mean)("noise_head", f.noise_head)("standardise", f.standardise);
   a("inputs", f.inputs)("target", f.target)("spreads", f.spreads);
+  a("expansion", f.expansion)("unbent", f.unbent);
 }
 // NOLINTEND(misc-use-anonymous-namespace)
 
@@ -89,6 +87,9 @@ Regressor::Regressor(Archive archive, const LoadOptions& options, const Stored& 
               (has_network() || form_.spreads.size() == form_.inputs.size()),
           "the scalers do not fit the model");
   require(inference_->needs_rows() != rows.y.empty(), "the rows do not fit the model");
+
+  const Index inputs = form_.expansion.inputs(std::ssize(form_.inputs));
+  require(form_.expansion.width(inputs) == std::ssize(form_.inputs), "the scalers do not fit the inputs");
 
   Random unused(0);
   add_features(form_.has_own_features ? options.features : nullptr, unused);

@@ -79,10 +79,11 @@ void note_problem(Checkpoint& checkpoint, const Observations& rows, const Regres
   for (const MatrixView numbers : {rows.x, row_major(rows.y, 1), row_major(rows.noise_variances, 1)})
     checkpoint.depend_on(numbers);
   checkpoint.depend_on(fmt::format(
-      "{} {} {} {} {} {} {} {} {} {} {}", static_cast<int>(o.device), name_of(o.model),
+      "{} {} {} {} {} {} {} {} {} {} {} {}", static_cast<int>(o.device), name_of(o.model),
       regressor.prior().kernel().expression({}), o.mlp.activation ? static_cast<int>(*o.mlp.activation) : -1,
-      o.mlp.dropout.value_or(-1), o.prior_weight.value_or(0), o.standardise.inputs, o.standardise.target,
-      o.local.block_size.value_or(-1), o.local.blocks.value_or(0), regressor.likelihood().name()));
+      o.mlp.dropout.value_or(-1), o.prior_weight.value_or(0), o.pooling.value_or(0), o.standardise.inputs,
+      o.standardise.target, o.local.block_size.value_or(-1), o.local.blocks.value_or(0),
+      regressor.likelihood().name()));
 }
 
 }  // namespace
@@ -133,7 +134,7 @@ Model train_gp(const Observations& own, const ModelOptions& options) {
                        "a local scale changes the sd, which sets of classes do not use; leave it out");
   ModelSummary summary{.device = options.device, .rows = sharing.total(rows.x.rows)};
   for (Index j = 0; j < rows.x.cols; ++j) {
-    const Extent extent = Extent::of(rows.x, j);
+    const Extent extent = rows.kind(j) == ColumnKind::category ? Extent::everything() : Extent::of(rows.x, j);
     summary.extents.push_back(
         Extent::of(row_major(sharing.gather(std::vector{extent.lowest, extent.highest}), 1)));
   }

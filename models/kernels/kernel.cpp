@@ -1,6 +1,7 @@
 // Kernels made of other kernels.
 #include <algorithm>
 
+#include <tapegp/data/dataset.hpp>
 #include <tapegp/engine/require.hpp>
 #include <tapegp/models/kernels/kernel.hpp>
 
@@ -54,8 +55,8 @@ class Product final : public Kernel {
 
 class OnColumns final : public Kernel {
  public:
-  OnColumns(std::vector<Index> columns, Owned kernel)
-      : columns_(std::move(columns)), kernel_(std::move(kernel)) {}
+  OnColumns(std::vector<Index> inputs, std::vector<Index> columns, Owned kernel)
+      : inputs_(std::move(inputs)), columns_(std::move(columns)), kernel_(std::move(kernel)) {}
 
   [[nodiscard]] Var matrix(Var a, Var b) const override { return kernel_->matrix(pick(a), pick(b)); }
   [[nodiscard]] Var gram(Var a) const override { return kernel_->gram(pick(a)); }
@@ -68,7 +69,7 @@ class OnColumns final : public Kernel {
   }
   [[nodiscard]] std::string expression(std::span<const Index> outer) const override {
     std::vector<Index> columns;
-    for (const Index column : columns_) columns.push_back(outer.empty() ? column : outer[column]);
+    for (const Index input : inputs_) columns.push_back(outer.empty() ? input : outer[input]);
     return kernel_->expression(columns);
   }
 
@@ -86,11 +87,16 @@ class OnColumns final : public Kernel {
     return picked;
   }
 
-  std::vector<Index> columns_;
+  std::vector<Index> inputs_, columns_;
   Owned kernel_;
 };
 
 }  // namespace
+
+std::vector<Index> KernelInputs::input_starts() const {
+  const Index count = std::ssize(columns);
+  return places_where(count + 1, [&](Index j) { return j == count || !columns[j].continues_input; });
+}
 
 KernelRecipe operator+(KernelRecipe left, KernelRecipe right) {
   return
@@ -118,16 +124,18 @@ KernelRecipe on_columns(std::vector<Index> columns, KernelRecipe kernel) {
   return [columns = std::move(columns), kernel = std::move(kernel)](Parameters& parameters,
                                                                     const KernelInputs& inputs) {
     KernelInputs chosen = inputs;
-    chosen.columns.clear();
-    const Index count = std::ssize(inputs.columns);
+    const std::vector<Index> starts = inputs.input_starts();
+    const Index count = std::ssize(starts) - 1;
+    std::vector<Index> places;
     for (const Index column : columns) {
       require<OptionError>(column >= 0 && column < count,
                            "a kernel asks for the column at index {} (number {}), but its points have "
                            "indices 0 to {} (numbers 1 to {})",
                            column, column + 1, count - 1, count);
-      chosen.columns.push_back(inputs.columns[column]);
+      extend(places, index_range(starts[column], starts[column + 1] - starts[column]));
     }
-    return std::make_unique<OnColumns>(columns, make(kernel, parameters, chosen));
+    chosen.columns = picked(inputs.columns, places);
+    return std::make_unique<OnColumns>(columns, places, make(kernel, parameters, chosen));
   };
 }
 

@@ -44,7 +44,13 @@ struct KernelInputs {
     double origin =
         0;  ///< where a linear kernel is 0: the centre, or if nothing is standardised, the data's own 0
     std::string name;  ///< if it has one; the columns that encode one input share its name
+    bool continues_input =
+        false;  ///< whether it comes from the same input as the column before, as a category's do
+    bool shares_length = false;  ///< whether it also has that column's lengthscale
   };
+
+  /// The first column of each input, and then the count of all.
+  [[nodiscard]] std::vector<Index> input_starts() const;
 
   std::vector<Column> columns;
   double variance_unit = 1;   ///< a covariance of 1, in the target's units
@@ -59,7 +65,7 @@ using KernelRecipe = std::function<std::unique_ptr<Kernel>(Parameters&, const Ke
 
 KernelRecipe operator+(KernelRecipe left, KernelRecipe right);
 KernelRecipe operator*(KernelRecipe left, KernelRecipe right);
-/// The kernel on those columns alone, counted from 0.
+/// The kernel on those inputs alone, counted from 0.
 KernelRecipe on_columns(std::vector<Index> columns, KernelRecipe kernel);
 
 }  // namespace tapegp

@@ -62,14 +62,14 @@ struct Input {
   void add_columns(const KernelInputs& inputs, std::vector<Index>& columns) const {
     Words names;
     std::vector<Index> starts;
-    for (Index j = 0; const KernelInputs::Column& column : inputs.columns) {
-      if (names.empty() || column.name.empty() || column.name != names.back()) {
-        names.push_back(column.name);
-        starts.push_back(j);
-      }
-      ++j;
+    const std::vector<Index> firsts = inputs.input_starts();
+    for (Index j = 0; j + 1 < std::ssize(firsts); ++j) {
+      const std::string& name = inputs.columns[firsts[j]].name;
+      if (!names.empty() && !name.empty() && name == names.back()) continue;  // such as the mark of its gaps
+      names.push_back(name);
+      starts.push_back(j);
     }
-    starts.push_back(std::ssize(inputs.columns));
+    starts.push_back(std::ssize(firsts) - 1);
     const auto named = std::ranges::find(names, word);
     const Index number =
         named != names.end() && !word.empty() ? named - names.begin() + 1 : positive_or_zero<Index>(word);

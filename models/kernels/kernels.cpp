@@ -12,6 +12,26 @@ namespace {
 
 using Numbers = std::vector<double>;
 
+/// Spreads a row of ARD parameters over the columns, some of which share one.
+class ForEachColumn {
+ public:
+  ForEachColumn(Backend& backend, const KernelInputs& inputs) : arena_(backend) {
+    std::vector<Index> owners;
+    Index owner = -1;
+    for (const KernelInputs::Column& column : inputs.columns)
+      owners.push_back(column.shares_length ? owner : ++owner);
+    if (owner + 1 < std::ssize(owners)) owners_ = row_indices(arena_, owners);
+  }
+
+  Var operator()(Var values) const {
+    return owners_ && values.cols() > 1 ? transpose(gather(transpose(values), *owners_)) : values;
+  }
+
+ private:
+  Arena arena_;
+  std::optional<RowIndices> owners_;
+};
+
 /// Adds one kernel's parameters, under its name.
 class Declarer {
  public:
@@ -25,9 +45,9 @@ class Declarer {
   /// A row of positive numbers, one for each unit. It empties `given`, so that what no kernel takes can be
   /// refused.
   Parameter positive(const char* name, Numbers& given, double start, const Numbers& unit = {1}) {
-    const Parameter added =
-        parameters_.add(prefix_ + name, {1, std::ssize(unit)}, Numbers(unit.size(), start),
-                        {.positive = true, .pace = hyperparameter_pace, .unit = unit});
+    const Parameter added = parameters_.add(
+        prefix_ + name, {1, std::ssize(unit)}, Numbers(unit.size(), start),
+        {.positive = true, .pace = hyperparameter_pace, .unit = unit, .is_per_input = options.ard});
     for (const double value : given)
       require<OptionError>(value > 0, "'{}{}' is {}; it must be above 0", prefix_, name, value);
     require<OptionError>(given.size() <= 1 || options.ard, "'{}{}' is one number, but {} were given{}",
@@ -67,6 +87,7 @@ class Declarer {
   [[nodiscard]] Numbers units() const {
     Numbers all, varying;
     for (const KernelInputs::Column& column : inputs_.columns) {
+      if (options.ard && column.shares_length) continue;
       all.push_back(column.unit);
       if (column.spread > 0) varying.push_back(column.unit);
     }
@@ -93,6 +114,8 @@ class Declarer {
     }
   }
 
+  [[nodiscard]] ForEachColumn for_each_column() const { return {parameters_.backend(), inputs_}; }
+
   KernelOptions options;
   const char* family;
 
@@ -108,7 +131,8 @@ Var for_each_row(Var points, Var value) {
 
 class BuiltIn : public Kernel {
  public:
-  explicit BuiltIn(const Declarer& add) : family_(add.family), ard_(add.options.ard) {}
+  explicit BuiltIn(const Declarer& add)
+      : family_(add.family), ard_(add.options.ard), for_each_column_(add.for_each_column()) {}
 
   [[nodiscard]] std::string expression(std::span<const Index> columns) const override {
     std::vector<std::string> settings(ard_ ? 1 : 0, "ard");
@@ -118,9 +142,16 @@ class BuiltIn : public Kernel {
     return fmt::format("{}({})", family_, fmt::join(settings, ", "));
   }
 
+ protected:
+  /// One number, or one for each column.
+  [[nodiscard]] Var by_column(Var points, Parameter parameter) const {
+    return for_each_column_(points.tape()(parameter));
+  }
+
  private:
   const char* family_;
   bool ard_;
+  ForEachColumn for_each_column_;
 };
 
 class Stationary : public BuiltIn {
@@ -132,11 +163,12 @@ class Stationary : public BuiltIn {
   [[nodiscard]] Var gram(Var a) const override { return add_gram(Var(), a); }
   [[nodiscard]] Var diagonal(Var a) const override { return for_each_row(a, a.tape()(variance_)); }
   [[nodiscard]] Var add_matrix(const Consumable& onto, Var a, Var b) const override {
-    return covariance(profile_, a.tape()(variance_), scales(a.tape()(lengthscale_)), embed(a), embed(b),
+    return covariance(profile_, a.tape()(variance_), scales(by_column(a, lengthscale_)), embed(a), embed(b),
                       onto);
   }
   [[nodiscard]] Var add_gram(const Consumable& onto, Var a) const override {
-    return lower_covariance(profile_, a.tape()(variance_), scales(a.tape()(lengthscale_)), embed(a), onto);
+    return lower_covariance(profile_, a.tape()(variance_), scales(by_column(a, lengthscale_)), embed(a),
+                            onto);
   }
 
  protected:
@@ -162,7 +194,7 @@ class Periodic final : public Stationary {
 
  private:
   [[nodiscard]] Var embed(Var points) const override {
-    const Var angle = points * (2 * std::numbers::pi / points.tape()(period_));
+    const Var angle = points * (2 * std::numbers::pi / by_column(points, period_));
     return side_by_side(sin(angle), cos(angle));
   }
   [[nodiscard]] Var scales(Var lengthscale) const override {
@@ -183,7 +215,8 @@ class RationalQuadratic final : public BuiltIn {
   [[nodiscard]] Var matrix(Var a, Var b) const override {
     Tape& tape = a.tape();
     const Var alpha = tape(alpha_);
-    const Var scaled_r2 = covariance(Profile::squared_distance, 0.5 / alpha, tape(lengthscale_), a, b);
+    const Var scaled_r2 =
+        covariance(Profile::squared_distance, 0.5 / alpha, by_column(a, lengthscale_), a, b);
     return tape(variance_) * exp(-alpha * log1p(scaled_r2));
   }
   [[nodiscard]] Var diagonal(Var a) const override { return for_each_row(a, a.tape()(variance_)); }
@@ -201,10 +234,10 @@ class Linear final : public BuiltIn {
 
   [[nodiscard]] Var matrix(Var a, Var b) const override {
     Tape& tape = a.tape();
-    return matmul((a - tape(origin_)) * tape(variance_), transpose(b - tape(origin_)));
+    return matmul((a - tape(origin_)) * by_column(a, variance_), transpose(b - tape(origin_)));
   }
   [[nodiscard]] Var diagonal(Var a) const override {
-    return sum(square(a - a.tape()(origin_)) * a.tape()(variance_), Per::row);
+    return sum(square(a - a.tape()(origin_)) * by_column(a, variance_), Per::row);
   }
 
  private:

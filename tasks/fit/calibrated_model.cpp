@@ -41,6 +41,9 @@ void overwrite(CalibratedPrediction& all, const CalibratedPrediction& some, std:
     };
     if (std::ranges::any_of(columns, loses_a_bound)) continue;
     for (const auto& [to, from] : columns) (*to)[rows[i]] = (*from)[i];
+    if (!all.curves.empty())
+      std::copy_n(&some.curves.at(i * QuantileCurve::knots), QuantileCurve::knots,
+                  &all.curves[rows[i] * QuantileCurve::knots]);
   }
 }
 

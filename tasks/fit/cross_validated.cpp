@@ -9,7 +9,7 @@ std::vector<CalibratedPrediction> CrossValidated::predict(MatrixView x,
   std::vector<Prediction> each;
   std::vector<Predicted> by_fold;
   for (const Model& model : folds_) each.push_back(model.predict(x, threads));
-  for (const Prediction& p : each) by_fold.push_back({p.mean, p.sd});
+  for (const Prediction& p : each) by_fold.push_back({.mean = p.mean, .sd = p.sd, .curves = p.curves});
   const Prediction whole = whole_.predict(x, threads);
   std::vector<CalibratedPrediction> out;
   for (const PredictOptions& request : requests)

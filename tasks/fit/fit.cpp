@@ -14,6 +14,9 @@
 namespace tapegp {
 namespace {
 
+/// Beyond these, each query would take too long, and the calibration rows are a small share anyway.
+constexpr Index most_rows_for_full_conformal = 2000;
+
 /// Class probabilities cannot be recalled, so there every row trains.
 Copies copies_among(const Dataset& rows, const ModelOptions& options) {
   Copies copies(rows, options.ranks);
@@ -76,11 +79,11 @@ std::vector<double> sample_inputs(MatrixView own, const Ranks& ranks) {
 void move_surplus(Split& split, const ModelOptions& options) {
   const Index held = split.calibration.rows();
   const Index all_held = options.ranks.total(held);
-  constexpr Index rows_for_each_held = 16;
-  constexpr Index fewest = 2000;
-  constexpr Index most = 20'000;
+  // A few hundred fix it to within two points, which is worth more than that on a small table.
+  constexpr Index fewest = 300, enough = 2000, most = 20'000;
   const Index all_rows = options.ranks.total(split.train.rows()) + all_held;
-  const Index needed = ceil_div(held * std::clamp(all_rows / rows_for_each_held, fewest, most), all_held);
+  const Index wanted = std::max(std::clamp(all_rows / 8, fewest, enough), std::min(all_rows / 16, most));
+  const Index needed = ceil_div(held * wanted, all_held);
   if (held <= needed) return;
   const std::vector<Index> order = Random(options.seed, Random::Purpose::split).permutation(held);
   split.train.append(split.calibration.take(std::span(order).subspan(needed)));
@@ -98,9 +101,12 @@ HeldOut calibrate(Scores scores, const Split& split, const Model& model, const M
                                          ? sample_inputs(split.train.x(), options.ranks)
                                          : std::vector<double>();
   const MatrixView training = row_major(sample, split.train.columns);
-  const auto regions = by_regions ? regions_of(training, model, scores.scored, calibration) : nullptr;
+  const Expansion& expansion = model.component()->first_gp().regressor->expansion();
+  const auto regions =
+      by_regions ? regions_of(expansion(training).x(), model, scores.scored, calibration) : nullptr;
   return HeldOut::calibrate(std::move(scores.scored), std::move(scores.familiarity), split.is_random,
-                            calibration, {options.device, options.threads, options.seed}, training, regions);
+                            calibration, {options.device, options.threads, options.seed}, expansion, training,
+                            regions);
 }
 
 bool stands_in_for_new_inputs(const Familiarity& familiarity) {
@@ -134,6 +140,7 @@ CalibratedModel cross_validate(const Split& split, const ModelOptions& options,
     scored.append(own);
   }
   const Model whole = train_on(rows, copies, options);
+  scored.prediction.range = whole.summary().target_range;
   const ScoredRows plain = plain_rows(scored);
   add_stand_ins(scored, familiarity, split, predictor_of(whole, options.threads), refitter(options),
                 calibration.alpha);
@@ -142,7 +149,11 @@ CalibratedModel cross_validate(const Split& split, const ModelOptions& options,
                    Conformal::cross};
   if (has_enough) {
     models.erase(models.begin() + folds.back() + 1, models.end());
-    const Predicted out_of_fold{.mean = plain.prediction.mean, .sd = plain.prediction.sd, .groups = {folds}};
+    const Predicted out_of_fold{.mean = plain.prediction.mean,
+                                .sd = plain.prediction.sd,
+                                .groups = {folds},
+                                .curves = plain.prediction.curves,
+                                .range = whole.summary().target_range};
     made.per_query = std::make_shared<CrossValidated>(
         whole, std::move(models), CrossConformal(plain.rows.y, out_of_fold, calibration.score));
   }
@@ -251,7 +262,8 @@ CalibratedModel fit(Split split, const ModelOptions& options, const CalibrationO
 
   std::shared_ptr<const FullConformal> full;
   if (calibration.method == Conformal::full ||
-      (free_hand && calibration.score == Score::normalized && model.abilities().exact)) {
+      (free_hand && calibration.score == Score::normalized && FullConformal::suits(model) &&
+       split.train.rows() <= most_rows_for_full_conformal)) {
     Dataset plain = plain_rows(scores.scored).rows;
     if (plain.rows() > 0 && !stands_in_for_new_inputs(scores.familiarity) &&
         (calibration.method || has_few_twins(plain)))

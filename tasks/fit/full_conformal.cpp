@@ -4,10 +4,12 @@
 // and the interval's ends are conformal quantiles of those roots.
 //
 // Two things come first. Both treat every row alike and use the training rows alone, so the guarantee holds.
-// A local scale shrinks each target towards its prediction, and the interval is stretched back; dividing the
-// scores by it could leave an interval unbounded. And a row informs the others by a clipped target, so that a
-// gross outlier cannot drag them; if clipping takes eᵢ off, its own score gains dᵢ² eᵢ in the numerator.
+// A model that is more than its GP takes each target to the value with the same normal score under the GP,
+// and the interval is taken back; dividing the scores by a scale could leave an interval unbounded. And a row
+// informs the others by a clipped target, so that a gross outlier cannot drag them; if clipping takes eᵢ off,
+// its own score gains dᵢ² eᵢ in the numerator.
 #include <algorithm>
+#include <atomic>
 
 #include <tapegp/conformal/interval_builder.hpp>
 #include <tapegp/data/archive.hpp>
@@ -22,23 +24,51 @@ namespace {
 
 using Numbers = std::vector<double>;
 
-/// One row, as the training rows alone predict it.
+constexpr double plausible_sds = 5;
+
+/// Some rows, as the training rows alone predict them: by the GP, and by the whole model.
 struct Expected {
-  [[nodiscard]] double shrunk(double y) const { return mean + (y - mean) / scale; }
-  [[nodiscard]] double stretched(double y) const { return mean + (y - mean) * scale; }
-  [[nodiscard]] Interval plausible() const {
-    const double reach = free_of_noise ? HUGE_VAL : plausible_sds * sd;
-    return {mean - reach, mean + reach};
+  Expected(const Model& model, MatrixView x, Prediction of_gp, int threads)
+      : gp(std::move(of_gp)),
+        whole(model.completed(model.component()->predict_given(x, gp, threads), x)),
+        free_of_noise(model.summary().free_of_noise) {}
+
+  /// In the GP's terms.
+  [[nodiscard]] double equivalent(Index row, double y, Random& random) const {
+    return gp.mean[row] +
+           gp.sd[row] * QuantileCurve(whole.curves, row)
+                            .score_of_target(y, whole.mean[row], whole.sd[row], whole.range, random);
   }
-  /// What the other rows see of a shrunk target. A slip lies a thousand times too far out to be an interval's
-  /// end.
-  [[nodiscard]] double clipped(double y) const {
-    if (free_of_noise && is_thousandfold_slip(stretched(y), mean, plausible_sds * sd * scale)) return mean;
-    return std::clamp(y, plausible().lower, plausible().upper);
+  /// How far the target lies above the model's mean, where its equivalent lies that far above the GP's.
+  [[nodiscard]] double distance(Index row, double of_equivalent) const {
+    return whole.sd[row] * QuantileCurve(whole.curves, row).at(of_equivalent / gp.sd[row]);
+  }
+  [[nodiscard]] Interval plausible(Index row) const {
+    const double reach = free_of_noise ? HUGE_VAL : plausible_sds * gp.sd[row];
+    return {gp.mean[row] - reach, gp.mean[row] + reach};
+  }
+  /// What the other rows see of a target. A slip lies a thousand times too far out to be an interval's end.
+  [[nodiscard]] double clipped(Index row, double y, double equivalent) const {
+    if (free_of_noise && is_thousandfold_slip(y, whole.mean[row], plausible_sds * whole.sd[row]))
+      return gp.mean[row];
+    return std::clamp(equivalent, plausible(row).lower, plausible(row).upper);
   }
 
-  static constexpr double plausible_sds = 5;
-  double mean, sd, scale;
+  /// Takes ties around the GP's new mean to the target's terms. Returns how far that mean has moved the
+  /// model's.
+  double restore(Index row, double new_mean, Ties& ties) const {
+    const double shift = new_mean - gp.mean[row];
+    const double centre = distance(row, shift);
+    ties.centre = whole.mean[row] + centre;
+    for (std::size_t i = 0; i < ties.above.size(); ++i) {
+      ties.above[i] = distance(row, shift + ties.above[i]) - centre;
+      ties.below[i] = centre - distance(row, shift - ties.below[i]);
+      ties.signed_scores[i] = distance(row, shift + ties.signed_scores[i]) - centre;
+    }
+    return centre - distance(row, 0);
+  }
+
+  Prediction gp, whole;
   bool free_of_noise;  ///< then an extreme is real
 };
 
@@ -46,29 +76,24 @@ struct Expected {
 
 struct FullConformal::State {
   State(Model trained, Dataset held_out, int threads) : model(std::move(trained)), rows(std::move(held_out)) {
-    const GlobalPosterior& gp = model.exact("full conformal prediction");
+    require<OptionError>(suits(model), "full conformal prediction needs an exact GP (gp or ne-gp)");
+    const GlobalPosterior& gp = *model.component()->first_gp().global();
     require_labelled_rows(rows.x(), rows.y, "calibration");
     model.require_queries(rows.x());
+    const Expected expected(model, rows.x(), gp.predict(rows.x(), threads), threads);
+    sides = sides_of(rows.y, model.summary().target_range);
+    Random random(0, Random::Purpose::ties);
     Numbers y;
-    for (const Expected& row : expect(rows.x(), gp.predict(rows.x(), threads), threads)) {
-      const double shrunk = row.shrunk(rows.y[y.size()]);
-      y.push_back(row.clipped(shrunk));
-      excess.push_back((shrunk - y.back()) / gp.regressor->target_scaler().scale);
+    for (Index i = 0; i < rows.rows(); ++i) {
+      const double equivalent = expected.equivalent(i, rows.y[i], random);
+      y.push_back(expected.clipped(i, rows.y[i], equivalent));
+      excess.push_back((equivalent - y.back()) / gp.regressor->target_scaler().scale);
     }
     joint = gp.with_rows(gp.regressor->standardised({rows.x(), y}), threads);
     Tape tape = joint->open_tape(threads);
     const Posterior last = joint->last_rows(tape, rows.rows());
     a = solve(last.factor.t(), last.weights).read();
     p_diagonal = inverse_diagonal(last.factor).read();
-  }
-
-  [[nodiscard]] std::vector<Expected> expect(MatrixView x, const Prediction& given_training,
-                                             int threads) const {
-    const Numbers h = model.component()->sd_factors(x, given_training, threads);
-    std::vector<Expected> all;
-    for (Index i = 0; i < x.rows; ++i)
-      all.push_back({given_training.mean[i], given_training.sd[i], h[i], model.summary().free_of_noise});
-    return all;
   }
 
   /// Where the query's score passes each row's, as t times `step`. The others see t clipped to `seen`.
@@ -95,10 +120,16 @@ struct FullConformal::State {
   Dataset rows;
   std::shared_ptr<const GlobalPosterior> joint;
   Numbers a, p_diagonal, excess;
+  std::vector<Index> sides;
 };
 
 FullConformal::FullConformal(Model model, Dataset rows, int threads)
     : state_(std::make_shared<State>(std::move(model), std::move(rows), threads)) {}
+
+bool FullConformal::suits(const Model& model) {
+  const GlobalPosterior* const gp = model.component()->first_gp().global();
+  return gp != nullptr && gp->is_exact();
+}
 
 void FullConformal::save(Archive archive) const {
   archive.put("x", state_->rows.inputs).put("y", state_->rows.y);
@@ -123,6 +154,8 @@ std::vector<CalibratedPrediction> FullConformal::predict(MatrixView x,
   const Index trained = gp.summary.rows - n;
   state.model.require_queries(x);
   Prediction p = Prediction::of_size(x.rows);
+  Numbers curves(x.rows * QuantileCurve::knots);
+  std::atomic<bool> has_curves = false;
   std::vector<IntervalBuilder> levels;
   for (const PredictOptions& request : requests) levels.emplace_back(request, x.rows);
 
@@ -138,27 +171,34 @@ std::vector<CalibratedPrediction> FullConformal::predict(MatrixView x,
     Prediction given_training = Prediction::of_size(count);
     gp.report_with_noise(marginals(prior, leading, z, block(whitened, 0, 0, count, trained)),
                          state.model.component()->first_gp().noise(z), 0, given_training);
-    const std::vector<Expected> expected = state.expect(queries, given_training, tape.backend().threads());
+    const Expected expected(state.model, queries, std::move(given_training), tape.backend().threads());
+    std::ranges::copy(expected.whole.curves, curves.begin() + first * QuantileCurve::knots);
+    if (!expected.whole.curves.empty()) has_curves = true;
 
     const Numbers w =
         transpose(solve(block(whitened, 0, trained, count, n), gp.last_rows(tape, n).factor)).read();
     Ties ties(n);
     constexpr double rounding = 1e-9;  // scores this close are taken as equal
     ties.rounding = rounding;
+    ties.range = expected.whole.range;
+    ties.sides = state.sides;
     for (Index i = 0, row = first; i < count; ++i, ++row) {
       const double s = p.sd[row] / unit;
       const double step = p.sd[row] * s;  // of the target, for each unit of t
-      const Interval plausible = expected[i].plausible();
+      const Interval plausible = expected.plausible(i);
       state.find_roots(std::span(w).subspan(i * n, n), s,
-                       {(plausible.lower - p.mean[row]) / step, (plausible.upper - p.mean[row]) / step},
-                       step * expected[i].scale, ties);
-      ties.centre = p.mean[row] = expected[i].stretched(p.mean[row]);
-      p.sd[row] *= expected[i].scale;
+                       {(plausible.lower - p.mean[row]) / step, (plausible.upper - p.mean[row]) / step}, step,
+                       ties);
+      p.mean[row] = expected.whole.mean[i] + expected.restore(i, p.mean[row], ties);
+      p.sd[row] *= expected.whole.sd[i] / expected.gp.sd[i];
+      if (expected.gp.latent_sd[i] > 0)
+        p.latent_sd[row] *= expected.whole.latent_sd[i] / expected.gp.latent_sd[i];
       ties.weigh(strata, row);
       for (IntervalBuilder& level : levels) level.fill(row, ties);
     }
   });
-  p.far = state.model.far_rows(x);
+  if (has_curves) p.curves = std::move(curves);
+  p = state.model.completed(std::move(p), x);
   std::vector<CalibratedPrediction> out;
   for (IntervalBuilder& level : levels) out.push_back({p, std::move(level).finish(n)});
   return out;

@@ -9,6 +9,9 @@ namespace tapegp {
 class FullConformal final : public PerQueryConformal {
  public:
   /// With rows that `model` was not trained on.
+  /// Whether it rests on an exact GP.
+  static bool suits(const Model& model);
+
   FullConformal(Model model, Dataset rows, int threads = 0);
   static std::shared_ptr<const PerQueryConformal> load(Archive archive, const Model& model,
                                                        const LoadOptions& options);

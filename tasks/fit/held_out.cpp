@@ -19,13 +19,14 @@ Bins bin_rows(const ScoredRows& scored, Index count, std::vector<Index>& codes) 
 RowStrata locate(const HeldOut& held, MatrixView x, const Groups& groups, std::vector<Index> bin_codes,
                  std::vector<double> weights, int threads) {
   RowStrata strata{.weights = std::move(weights)};
+  const Expanded numbers = held.expansion(x);
   std::vector<Division> divisions;
   if (held.has_groups)
     divisions.push_back(
         {{groups.codes.begin(), groups.codes.end()}, {groups.names.begin(), groups.names.end()}});
   if (held.bins) divisions.push_back({std::move(bin_codes), held.bins->names()});
   if (held.regions) {
-    strata.regions = held.regions->locate(x);
+    strata.regions = held.regions->locate(numbers.x());
     Division& by_region = divisions.emplace_back(Division{strata.regions});
     for (Index region = 0; region < held.regions->leaves(); ++region)
       by_region.names.push_back(fmt::format("region {}", region));
@@ -33,7 +34,7 @@ RowStrata locate(const HeldOut& held, MatrixView x, const Groups& groups, std::v
   strata.division = crossed(std::move(divisions));
   if (!held.shift) return strata;
   strata.weights.resize(x.rows, 1);
-  std::ranges::transform(strata.weights, held.shift->weights(x, threads), strata.weights.begin(),
+  std::ranges::transform(strata.weights, held.shift->weights(numbers.x(), threads), strata.weights.begin(),
                          std::multiplies());
   return strata;
 }
@@ -93,13 +94,17 @@ RowStrata RowStrata::take(std::span<const Index> chosen) const {
 
 HeldOut HeldOut::calibrate(ScoredRows scored, Familiarity familiarity, bool is_random,
                            const CalibrationOptions& options, const CommitteeOptions& learning,
-                           MatrixView training, std::shared_ptr<const Partition> regions) {
-  scored.prediction.sd = familiarity.scoring_sds(scored.kinds, std::move(scored.prediction.sd));
-  HeldOut held{.has_groups = !scored.rows.groups.empty(),
+                           const Expansion& expansion, MatrixView training,
+                           std::shared_ptr<const Partition> regions) {
+  scored.prediction = familiarity.for_scoring(scored.kinds, std::move(scored.prediction));
+  const bool reads_inputs = regions || options.shifted.cols > 0 || options.score == Score::quantile;
+  HeldOut held{.expansion = reads_inputs ? expansion : Expansion(),
+               .has_groups = !scored.rows.groups.empty(),
                .regions = std::move(regions),
                .familiarity = std::move(familiarity),
                .shift = options.shifted.cols > 0
-                            ? std::make_shared<DensityRatio>(training, options.shifted, learning)
+                            ? std::make_shared<DensityRatio>(expansion(training).x(),
+                                                             expansion(options.shifted).x(), learning)
                             : nullptr,
                .is_random = is_random};
   RowStrata strata;
@@ -110,7 +115,7 @@ HeldOut HeldOut::calibrate(ScoredRows scored, Familiarity familiarity, bool is_r
         locate(held, rows.rows.x(), {rows.rows.groups}, std::move(bin_codes), rows.weights, learning.threads);
     return Strata{strata.division.groups(), strata.weights, rows.kinds, rows.stand_ins};
   };
-  held.scoring = score_rows(scored, stratify, options, learning);
+  held.scoring = score_rows(scored, held.expansion, stratify, options, learning);
   held.subjects =
       std::ssize(distinct_keys(keys_of(picked(scored.rows.subjects, index_range(0, scored.held_out())))));
   held.units_of_rarest_kind = fewest_units_of_a_kind(scored, held.familiarity.seen);
@@ -137,11 +142,10 @@ std::vector<CalibratedPrediction> HeldOut::around(const Prediction& prediction, 
                                                   std::span<const PredictOptions> requests,
                                                   int threads) const {
   std::optional<Prediction> flattened;
-  if (!familiarity.refitted.empty())
-    flattened.emplace(prediction).sd = familiarity.scoring_sds(strata.kinds, prediction.sd);
+  if (!familiarity.refitted.empty()) flattened = familiarity.for_scoring(strata.kinds, prediction);
   std::vector<CalibratedPrediction> out;
-  for (Intervals& found :
-       scoring->intervals(x, flattened ? *flattened : prediction, strata.view(), requests, threads)) {
+  for (Intervals& found : scoring->intervals(expansion(x).x(), flattened ? *flattened : prediction,
+                                             strata.view(), requests, threads)) {
     const double alpha = requests[out.size()].alpha;
     if (subjects > 0 && !found.warning.empty() && conformal_rank(subjects, alpha) > subjects)
       found.warning = calibration_shortfall(subjects, alpha, "subjects");
@@ -171,6 +175,7 @@ static void fields(Archive& a, Bins& b) { a("edges", b.edges); }
 static void fields(Archive& a, SeenInputs::Subjects& s) {
   a("columns", s.columns)("names", s.names)("keys", s.keys);
 }
+static void fields(Archive& a, SeenInputs::Category& c) { a("column", c.column)("levels", c.levels); }
 static void fields(Archive& a, Familiarity& f) {
   SeenInputs& s = f.seen;
   a("input_keys", s.input_keys)("categories", s.categories)("subjects", s.subjects)("recalled_keys",
@@ -180,7 +185,7 @@ static void fields(Archive& a, Familiarity& f) {
 /// But for those that are made from records.
 static void fields(Archive& a, HeldOut& h) {
   a("has_groups", h.has_groups)("bins", h.bins)("familiarity", h.familiarity)("subjects", h.subjects);
-  a("is_random", h.is_random)("units_of_rarest_kind", h.units_of_rarest_kind);
+  a("expansion", h.expansion)("is_random", h.is_random)("units_of_rarest_kind", h.units_of_rarest_kind);
 }
 // NOLINTEND(misc-use-anonymous-namespace)
 
@@ -194,7 +199,7 @@ HeldOut HeldOut::load(Archive archive, Index columns, const CommitteeOptions& wh
   auto held = archive.get<HeldOut>("strata");
   held.familiarity.seen.require_columns(columns);
   if (const auto cuts = archive.get<std::optional<Partition::Record>>("regions"))
-    held.regions = std::make_shared<Partition>(*cuts, columns);
+    held.regions = std::make_shared<Partition>(*cuts, held.expansion.width(columns));
   if (const auto ratio = archive.get<std::optional<Committee::Record>>("shift"))
     held.shift = std::make_shared<DensityRatio>(*ratio, where);
   held.scoring = load_scoring(archive.member("scoring"), where);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tapegp/data/expansion.hpp>
 #include <tapegp/data/partition.hpp>
 #include <tapegp/models/corrections/density_ratio.hpp>
 #include <tapegp/tasks/fit/scoring.hpp>
@@ -20,10 +21,12 @@ struct RowStrata {
 /// Split conformal prediction around a model: a score, and what gives a row its stratum and weight. Any of
 /// those combine.
 struct HeldOut {
-  /// Only a shift is learnt from `training`.
+  /// Only a shift is learnt from `training`. It, the regions and any quantile heads see inputs through
+  /// `expansion`.
   static HeldOut calibrate(ScoredRows scored, Familiarity familiarity, bool is_random,
                            const CalibrationOptions& options, const CommitteeOptions& learning,
-                           MatrixView training = {}, std::shared_ptr<const Partition> regions = {});
+                           const Expansion& expansion = {}, MatrixView training = {},
+                           std::shared_ptr<const Partition> regions = {});
   static HeldOut load(Archive archive, Index columns, const CommitteeOptions& where);
   void save(Archive archive) const;
 
@@ -38,6 +41,7 @@ struct HeldOut {
   [[nodiscard]] Promise promise() const;
 
   std::shared_ptr<const Scoring> scoring;
+  Expansion expansion;
   bool has_groups = false;
   std::optional<Bins> bins;
   std::shared_ptr<const Partition> regions;

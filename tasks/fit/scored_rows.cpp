@@ -24,15 +24,14 @@ ScoredRows standing_in(Dataset rows, Prediction prediction, Index kind, const Se
 }
 
 /// Held-out rows, as if their level of the category were new.
-ScoredRows with_level_hidden(const ScoredRows& scored, Index kind, ColumnRange category, Index most_rows,
+ScoredRows with_level_hidden(const ScoredRows& scored, Index kind, Index column, Index most_rows,
                              const Predictor& predict) {
   std::vector<Index> chosen =
       places_where(scored.held_out(), [&](Index i) { return scored.kinds[i] <= familiarity::repeat; });
   chosen.resize(std::min(most_rows, std::ssize(chosen)));
   Dataset rows = scored.rows.take(chosen);
-  const Sets levels(keys_of(rows.x(), {&category, 1}));
-  for (Index i = 0; i < rows.rows(); ++i)
-    std::fill_n(&rows.inputs[i * rows.columns + category.first], category.count, 0);
+  const Sets levels(keys_of(rows.x().column(column)));
+  for (Index i = 0; i < rows.rows(); ++i) rows.inputs[i * rows.columns + column] = new_category;
   Prediction prediction = predict(rows.x());
   return standing_in(std::move(rows), std::move(prediction), kind, levels);
 }
@@ -82,25 +81,38 @@ Dataset sample_of(const Split& split, const Ranks& ranks) {
 /// Whether every input is a category, and every combination of their levels was trained on.
 bool has_seen_every_input(const SeenInputs& seen, Index columns) {
   double combinations = 1;
-  for (const ColumnRange category : seen.categories) {
-    combinations *= static_cast<double>(category.count);
-    columns -= category.count;
-  }
-  return columns == 0 && static_cast<double>(seen.input_keys.size()) >= combinations;
+  for (const SeenInputs::Category& category : seen.categories)
+    combinations *= static_cast<double>(category.levels.size());
+  return std::ssize(seen.categories) == columns &&
+         static_cast<double>(seen.input_keys.size()) >= combinations;
+}
+
+/// Straight ones, if it has none.
+std::vector<double> curves_of(Prediction p) {
+  const bool is_normal = p.curves.empty();
+  p.curves.resize(p.mean.size() * QuantileCurve::knots);
+  for (Index i = 0; i < std::ssize(p.mean) && is_normal; ++i) p.straighten(i);
+  return std::move(p.curves);
 }
 
 }  // namespace
 
 std::vector<Index> Familiarity::judge(MatrixView x, Prediction& prediction) const {
+  const std::vector<double> predicted = prediction.mean;
   seen.recall(x, prediction.mean);
+  for (Index i = 0; i < x.rows; ++i) {
+    if (prediction.mean[i] != predicted[i]) prediction.straighten(i);
+  }
   return seen.kinds_of(x);
 }
 
-std::vector<double> Familiarity::scoring_sds(std::span<const Index> kinds, std::vector<double> sd) const {
-  for (std::size_t i = 0; i < std::min(kinds.size(), sd.size()); ++i) {
-    if (std::ranges::count(refitted, kinds[i]) > 0) sd[i] = flat_sd;
+Prediction Familiarity::for_scoring(std::span<const Index> kinds, Prediction prediction) const {
+  for (Index i = 0; i < std::min(std::ssize(kinds), std::ssize(prediction.sd)); ++i) {
+    if (std::ranges::count(refitted, kinds[i]) == 0) continue;
+    prediction.sd[i] = flat_sd;
+    prediction.straighten(i);
   }
-  return sd;
+  return prediction;
 }
 
 ScoredRows ScoredRows::of(Dataset rows, Prediction prediction, const Familiarity& familiarity) {
@@ -114,10 +126,14 @@ ScoredRows ScoredRows::of(Dataset rows, Prediction prediction, const Familiarity
 ScoredRows ScoredRows::take(std::span<const Index> chosen) const {
   Prediction some{.mean = picked(prediction.mean, chosen),
                   .sd = picked(prediction.sd, chosen),
-                  .classes = prediction.classes};
+                  .classes = prediction.classes,
+                  .range = prediction.range};
   const Index classes = std::ssize(prediction.classes);
-  for (const Index row : chosen)
+  for (const Index row : chosen) {
     extend(some.probabilities, picked(prediction.probabilities, index_range(row * classes, classes)));
+    extend(some.curves,
+           picked(prediction.curves, index_range(row * QuantileCurve::knots, QuantileCurve::knots)));
+  }
   return {rows.take(chosen), std::move(some), picked(kinds, chosen), picked(weights, chosen),
           std::ranges::count_if(chosen, [&](Index row) { return row >= held_out(); })};
 }
@@ -125,6 +141,10 @@ ScoredRows ScoredRows::take(std::span<const Index> chosen) const {
 void ScoredRows::append(const ScoredRows& more) {
   if (rows.rows() == 0) prediction.classes = more.prediction.classes;
   if (!more.weights.empty()) weights.resize(rows.rows(), 1);
+  if (!prediction.curves.empty() || !more.prediction.curves.empty()) {
+    prediction.curves = curves_of(prediction);
+    extend(prediction.curves, curves_of(more.prediction));
+  }
   rows.append(more.rows);
   extend(prediction.mean, more.prediction.mean);
   extend(prediction.sd, more.prediction.sd);
@@ -169,13 +189,13 @@ void add_stand_ins(ScoredRows& scored, Familiarity& familiarity, const Split& sp
 
   constexpr Index predictions_in_all = 1500;
   constexpr Index fewest_for_each = 50;
-  for (Index kind = familiarity::new_level; const ColumnRange category : seen.categories) {
+  for (Index kind = familiarity::new_level; const SeenInputs::Category& category : seen.categories) {
     const bool names_the_subject = std::ranges::any_of(seen.subjects, [&](const SubjectColumns& level) {
-      return level.columns.size() == 1 && level.columns[0].first == category.first;
+      return level.columns.size() == 1 && level.columns[0].first == category.column;
     });
     if (!names_the_subject && is_short(kind, every_column)) {
       const Index rows = std::max(fewest_for_each, predictions_in_all / std::ssize(seen.categories));
-      scored.append(with_level_hidden(scored, kind, category, rows, predict));
+      scored.append(with_level_hidden(scored, kind, category.column, rows, predict));
     }
     ++kind;
   }

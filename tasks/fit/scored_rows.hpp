@@ -13,8 +13,8 @@ using Trainer = std::function<Predictor(const Dataset&)>;
 struct Familiarity {
   /// Puts in any recalled means, and returns each row's kind.
   std::vector<Index> judge(MatrixView x, Prediction& prediction) const;
-  /// The sds that scores are taken in.
-  [[nodiscard]] std::vector<double> scoring_sds(std::span<const Index> kinds, std::vector<double> sd) const;
+  /// With the spreads that scores are taken in.
+  [[nodiscard]] Prediction for_scoring(std::span<const Index> kinds, Prediction prediction) const;
 
   SeenInputs seen;
   /// Kinds whose scores came from other fits. One fit's sd far from its rows says little of the next one's,

@@ -22,7 +22,7 @@ namespace {
 MatrixView probabilities_of(const Prediction& p) { return row_major(p.probabilities, std::ssize(p.classes)); }
 
 /// Quantile heads learn from half of the held-out rows or subjects, which are taken out of `scored`.
-std::shared_ptr<const QuantileHeads> learn_heads(ScoredRows& scored, double alpha,
+std::shared_ptr<const QuantileHeads> learn_heads(ScoredRows& scored, const Expansion& expansion, double alpha,
                                                  const CommitteeOptions& learning) {
   const std::vector<Index>& subjects = scored.rows.subjects;
   const Sets units(keys_of(subjects.empty() ? index_range(0, scored.held_out())
@@ -33,13 +33,13 @@ std::shared_ptr<const QuantileHeads> learn_heads(ScoredRows& scored, double alph
   };
   const ScoredRows taught = scored.take(places_where(scored.rows.rows(), teaches));
   scored = scored.take(places_where(scored.rows.rows(), std::not_fn(teaches)));
-  return std::make_shared<QuantileHeads>(taught.rows.x(), taught.rows.y, taught.prediction.mean,
-                                         taught.prediction.sd, alpha, learning);
+  return std::make_shared<QuantileHeads>(expansion(taught.rows.x()).x(), taught.rows.y,
+                                         taught.prediction.mean, taught.prediction.sd, alpha, learning);
 }
 
 Predicted predicted(const Prediction& p, const Band& band, const Strata& strata) {
-  return {p.mean,        p.sd,           band.lower,   band.upper,
-          strata.groups, strata.weights, strata.kinds, strata.stand_ins};
+  return {p.mean,         p.sd,         band.lower,       band.upper, strata.groups,
+          strata.weights, strata.kinds, strata.stand_ins, p.curves,   p.range};
 }
 
 class ErrorScoring final : public Scoring {
@@ -100,16 +100,17 @@ class ClassScoring final : public Scoring {
 
 }  // namespace
 
-std::shared_ptr<const Scoring> score_rows(ScoredRows& scored, const Stratify& stratify,
-                                          const CalibrationOptions& options,
+std::shared_ptr<const Scoring> score_rows(ScoredRows& scored, const Expansion& expansion,
+                                          const Stratify& stratify, const CalibrationOptions& options,
                                           const CommitteeOptions& learning) {
   const Prediction& p = scored.prediction;
   if (!p.classes.empty())
     return std::make_shared<ClassScoring>(
         OrdinalConformal(scored.rows.y, p.classes, probabilities_of(p), stratify(scored)));
   const auto heads =
-      options.score == Score::quantile ? learn_heads(scored, options.alpha, learning) : nullptr;
-  const Band band = heads ? heads->predict(scored.rows.x(), p.mean, p.sd, learning.threads) : Band();
+      options.score == Score::quantile ? learn_heads(scored, expansion, options.alpha, learning) : nullptr;
+  const Band band =
+      heads ? heads->predict(expansion(scored.rows.x()).x(), p.mean, p.sd, learning.threads) : Band();
   return std::make_shared<ErrorScoring>(
       SplitConformal(scored.rows.y, predicted(p, band, stratify(scored)), options.score), heads);
 }

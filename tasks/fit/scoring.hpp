@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tapegp/data/expansion.hpp>
 #include <tapegp/models/corrections/committee.hpp>
 #include <tapegp/tasks/fit/calibrated_model.hpp>
 #include <tapegp/tasks/fit/scored_rows.hpp>
@@ -31,8 +32,8 @@ using Stratify = std::function<Strata(const ScoredRows&)>;
 
 /// Of errors, or if the prediction is of classes, of those. A score that learns takes its own rows out of
 /// `scored`.
-std::shared_ptr<const Scoring> score_rows(ScoredRows& scored, const Stratify& stratify,
-                                          const CalibrationOptions& options,
+std::shared_ptr<const Scoring> score_rows(ScoredRows& scored, const Expansion& expansion,
+                                          const Stratify& stratify, const CalibrationOptions& options,
                                           const CommitteeOptions& learning);
 std::shared_ptr<const Scoring> load_scoring(Archive archive, const CommitteeOptions& where);
 

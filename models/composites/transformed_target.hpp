@@ -1,0 +1,65 @@
+#pragma once
+
+#include <tapegp/data/archive.hpp>
+#include <tapegp/data/target_scale.hpp>
+#include <tapegp/models/registry.hpp>
+
+namespace tapegp {
+
+/// Another component, which predicts the target on another scale. Its quantiles are taken back, and the mean
+/// is found from them.
+class TransformedTarget final : public Component {
+ public:
+  static constexpr std::string_view key = "transformed_target";
+
+  struct Form {
+    /// From a prediction on the scale.
+    [[nodiscard]] Prediction restored(const Prediction& p) const {
+      std::vector<double> quantiles = p.quantiles_at_knots();
+      for (double& value : quantiles) value = scale.restore(value);
+      Prediction out = Prediction::of_quantiles(std::move(quantiles), limits);
+      for (Index i = 0; i < std::ssize(out.mean); ++i) {
+        out.latent_sd[i] = p.sd[i] > 0 ? p.latent_sd[i] / p.sd[i] * out.sd[i] : 0;
+        out.move_mean(i, limits.clamped(out.mean[i] + bias * out.sd[i]));
+      }
+      return out;
+    }
+
+    TargetScale scale;
+    TargetRange limits;
+    double bias = 0;  ///< in sds: what the tail beyond the quantiles adds to the mean
+  };
+
+  TransformedTarget(SharedComponent inner, const Form& form) : inner_(std::move(inner)), form_(form) {}
+
+  [[nodiscard]] Prediction predict(MatrixView x, int threads) const override {
+    return form_.restored(inner_->predict(x, threads));
+  }
+  [[nodiscard]] Prediction predict_given(MatrixView x, const Prediction& of_gp, int threads) const override {
+    return form_.restored(inner_->predict_given(x, of_gp, threads));
+  }
+  [[nodiscard]] const GaussianProcess& first_gp() const override { return inner_->first_gp(); }
+
+  void save(Archive archive) const override {
+    archive.put("kind", std::string(key)).put("form", form_);
+    inner_->save(archive.member("inner"));
+  }
+
+  static SharedComponent load(Archive archive, const Loading& loading) {
+    const auto form = archive.get<Form>("form");
+    require(form.scale.unit > 0 && form.scale.largest > 0, "its target's scale is unsound");
+    return std::make_shared<TransformedTarget>(load_component(archive.member("inner"), loading), form);
+  }
+
+ private:
+  SharedComponent inner_;
+  Form form_;
+};
+
+inline auto stored_names(Transform) { return transform_names; }
+inline void fields(Archive& a, TransformedTarget::Form& f) {
+  a("transform", f.scale.transform)("unit", f.scale.unit)("largest", f.scale.largest)("limits", f.limits)(
+      "bias", f.bias);
+}
+
+}  // namespace tapegp

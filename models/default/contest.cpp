@@ -1,0 +1,144 @@
+#include <numbers>
+#include <numeric>
+
+#include <tapegp/models/corrections/pinball.hpp>
+#include <tapegp/models/corrections/quantile_training.hpp>
+#include <tapegp/models/default/contest.hpp>
+
+namespace tapegp {
+namespace {
+
+double total(const std::vector<double>& values) { return std::reduce(values.begin(), values.end()); }
+
+/// Of 90% intervals, summed.
+double interval_score(const Prediction& p, std::span<const double> y) {
+  constexpr double alpha = 0.1;
+  const std::vector<double> lower = p.quantile(alpha / 2), upper = p.quantile(1 - alpha / 2);
+  double score = 0;
+  for (std::size_t i = 0; i < y.size(); ++i)
+    score += upper[i] - lower[i] + 2 / alpha * std::max({0.0, lower[i] - y[i], y[i] - upper[i]});
+  return score;
+}
+
+QuantileTraining training_for(Index rows, Index columns, const DefaultPolicy::Network& size,
+                              const ModelOptions& given) {
+  const DefaultPolicy& policy = default_policy;
+  MlpOptions hidden = given.mlp;
+  if (hidden.widths == MlpOptions().widths) hidden.widths.assign(size.depth, size.width);
+  const Index ramps =
+      std::min(rows / policy.rows_for_each_ramp + policy.fewest_ramps, policy.ramps_in_all / columns);
+  const Index batch = rows < policy.fewest_rows_for_a_batch ? policy.small_batch : policy.batch;
+  return {
+      .hidden = hidden,
+      .most_ramps = std::clamp(ramps, policy.fewest_ramps, policy.most_ramps),
+      .steps = rows < policy.fewest_rows_for_a_network ? 0 : size.steps,
+      .batch_size = rows_per_step(rows, given.training.batch_size.value_or(batch)),
+      .learning_rate = size.learning_rate * given.training.learning_rate / TrainingOptions().learning_rate,
+      .progress = given.training.progress};
+}
+
+}  // namespace
+
+Contest::Contest(const Base& base, const Observations& rows, const Target& target,
+                 const ModelOptions& options)
+    : base_(base),
+      rows_(rows),
+      target_(target),
+      options_(options),
+      held_(std::min(base.judged.rows(), default_policy.most_held) / QuantileNetwork::folds *
+            QuantileNetwork::folds),
+      expansion_(Expansion::learn(rows, options.cycles, numbers_)),
+      spread_(rows.y.begin(), rows.y.end()) {
+  const TargetScale& scale = target.scale;
+  for (const double mean : std::span(base.out_of_sample.mean).last(held_))
+    held_weights_.push_back(weight_at(mean, 1));
+  if (!target.is_whole) {
+    limits_ = {scale(target.range.lowest), scale(target.range.highest)};
+    return;
+  }
+  Random random(options.seed, Random::Purpose::ties);
+  for (double& t : spread_) t = scale(std::round(scale.restore(t)) + random.uniform() - 0.5);
+}
+
+// Errors count by the root of their size in the target's units: in full, a few large rows would decide all.
+double Contest::weight_at(double mean, double sd) const {
+  return std::sqrt(sd) / std::sqrt(target_.scale.slope(target_.scale.restore(mean)));
+}
+
+double Contest::loss_of(std::vector<double> quantiles) const {
+  for (double& value : quantiles) value = limits_.clamped(value);
+  return mean_pinball_loss(quantiles, std::span(spread_).last(held_), held_weights_);
+}
+
+std::vector<double> Contest::quantiles_of_base() const {
+  const Prediction& p = base_.out_of_sample;
+  double error_in_sds = 0;
+  for (Index i = base_.judged.rows() - held_; i < base_.judged.rows(); ++i)
+    error_in_sds += std::abs(base_.judged.y[i] - p.mean[i]) / p.sd[i] / static_cast<double>(held_);
+  std::vector<double> standard, quantiles(held_ * QuantileCurve::knots);
+  for (Index i = 0; i < std::ssize(quantiles); ++i)
+    standard.push_back(std::sqrt(std::numbers::pi / 2) * error_in_sds *
+                       QuantileCurve::score_of_knot(i % QuantileCurve::knots));
+  QuantileStack::add(1, p, standard, quantiles);
+  return quantiles;
+}
+
+Entrant Contest::network_on_base() const {
+  return train_network(base_.out_of_sample, default_policy.small_network);
+}
+
+Entrant Contest::network_on_linear_model(double to_beat) const {
+  const DefaultPolicy& policy = default_policy;
+  Prediction left_out;
+  const Ridge linear = Ridge::fit(numbers_.x(), rows_.y, where(), left_out);
+  Entrant best = train_network(left_out, policy.small_network);
+  if (rows_.x.rows >= policy.fewest_rows_for_a_large_network && best.late_gain > policy.least_late_gain &&
+      best.loss < policy.small_network_within * to_beat) {
+    if (Entrant large = train_network(left_out, policy.large_network); large.loss < best.loss)
+      best = std::move(large);
+  }
+  best.member.linear = linear;
+  return best;
+}
+
+Entrant Contest::train_network(const Prediction& base, const DefaultPolicy::Network& size) const {
+  const Index n = std::ssize(base.mean);
+  const Index first = rows_.x.rows - n;
+  Random random(options_.seed, Random::Purpose::ties);
+  std::vector<double> errors, weights;
+  for (Index i = 0; i < n; ++i) {
+    // A target on a limit stands for all beyond it. Else quantiles would hover there, and miss it by a hair.
+    const double t = spread_[first + i];
+    const double outwards = t == limits_.lowest ? -1 : t == limits_.highest ? 1 : 0;
+    errors.push_back((t - base.mean[i]) / base.sd[i] +
+                     outwards * default_policy.beyond_a_limit * random.uniform());
+    weights.push_back(weight_at(base.mean[i], base.sd[i]));
+  }
+  const double mean_weight = total(weights) / static_cast<double>(n);
+  for (double& weight : weights) weight /= mean_weight;
+
+  const std::vector<double> features = QuantileStack::features(numbers_.x().row_range(first, n), base);
+  const MatrixView x = column_major(features, std::ssize(features) / n);
+  QuantileTraining training = training_for(n, x.cols, size, options_);
+  training.held = held_;
+  const CrossFittedNetwork trained = train_quantile_network(x, errors, weights, training, where());
+  std::vector<double> quantiles(trained.out_of_fold.size());
+  QuantileStack::add(1, base, trained.out_of_fold, quantiles);
+  return {{.network = trained.network}, quantiles, loss_of(quantiles), trained.late_gain};
+}
+
+TransformedTarget::Form Contest::form_for(std::vector<double> quantiles) const {
+  TransformedTarget::Form form{target_.scale, target_.range};
+  Prediction p = form.restored(Prediction::of_quantiles(std::move(quantiles)));
+  std::vector<double> y;
+  for (const double t : rows_.y.last(held_)) y.push_back(target_.scale.restore(t));
+  form.bias = std::clamp(total(residuals(y, p.mean)) / total(p.sd), -default_policy.most_bias,
+                         default_policy.most_bias);
+  if (!target_.is_whole) return form;
+  const double unrounded = interval_score(p, y);
+  p.range.is_whole = true;
+  form.limits.is_whole = form.limits.is_whole || interval_score(p, y) <= unrounded;
+  return form;
+}
+
+}  // namespace tapegp
