@@ -17,6 +17,12 @@ double normal_below(double score, double uniform) {
 
 }  // namespace
 
+std::vector<double> QuantileCurve::straight() {
+  std::vector<double> scores;
+  for (Index knot = 0; knot < knots; ++knot) scores.push_back(score_of_knot(knot));
+  return scores;
+}
+
 double QuantileCurve::at(double score) const {
   if (is_straight()) return score;
   const double place = score / step + middle;
@@ -34,7 +40,7 @@ double QuantileCurve::score_of(double standardised) const {
 double QuantileCurve::score_of_target(double y, double mean, double sd, const TargetRange& range,
                                       Random& random) const {
   if (is_straight() || range.side_of(y) != 0) return score_of((y - mean) / sd);
-  if (range.is_whole) return score_of((y + random.uniform() - 0.5 - mean) / sd);
+  if (range.is_whole) return score_of((TargetRange::spread(y, random.uniform()) - mean) / sd);
   const double score = score_of((y - mean) / sd);
   if (y == range.lowest) return normal_below(score, random.uniform());
   return y == range.highest ? -normal_below(-score, random.uniform()) : score;

@@ -18,6 +18,9 @@ class QuantileCurve {
   static constexpr Index middle = knots / 2;
   static constexpr double score_of_knot(Index knot) { return step * static_cast<double>(knot - middle); }
 
+  /// A normal's, which are the knots' scores.
+  static std::vector<double> straight();
+
   /// That of one row, among curves that stand row after row. With none it is a normal's, which is straight.
   QuantileCurve(std::span<const double> curves, Index row)
       : values_(curves.empty() ? curves : curves.subspan(row * knots, knots)) {}

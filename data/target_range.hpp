@@ -22,6 +22,8 @@ struct TargetRange {
   [[nodiscard]] double nearest(double value) const {
     return clamped(is_whole ? std::round(value) + 0.0 : value);
   }
+  /// A value that rounds to a whole target, from a uniform draw. It is near enough to add little variance.
+  [[nodiscard]] static double spread(double whole, double uniform) { return whole + (uniform - 0.5) / 2; }
   /// What a value must exceed to be rounded to one above the threshold.
   [[nodiscard]] double before_rounding(double threshold) const {
     return is_whole ? std::floor(threshold) + 0.5 : threshold;

@@ -42,7 +42,7 @@ Prediction Prediction::of_size(Index queries) {
   return {std::vector<double>(queries), std::vector<double>(queries), std::vector<double>(queries)};
 }
 
-Prediction Prediction::of_quantiles(std::vector<double> quantiles, const TargetRange& range) {
+Prediction Prediction::of_quantiles(std::vector<double> quantiles, const TargetRange& range, double largest) {
   constexpr Index knots = QuantileCurve::knots;
   constexpr double least_sd = 0.01;  // of the quantiles' span, where a limit holds nearly all of them
   constexpr double least_rise = 1e-9;
@@ -54,9 +54,10 @@ Prediction Prediction::of_quantiles(std::vector<double> quantiles, const TargetR
     const double span =
         std::max({own.back() - own.front(), std::numeric_limits<double>::epsilon() * std::abs(median),
                   std::numeric_limits<double>::min() / least_sd});
+    const double reach = std::max(largest, 2 * std::abs(median));
     double mean = 0, square = 0;  // in spans from the median, so that no unit overflows
     for (Index k = 0; k < knots; ++k) {
-      const double value = (range.clamped(own[k]) - range.clamped(median)) / span;
+      const double value = (range.clamped(std::clamp(own[k], -reach, reach)) - range.clamped(median)) / span;
       mean += weights.at(k) * value;
       square += weights.at(k) * value * value;
     }
@@ -72,15 +73,14 @@ Prediction Prediction::of_quantiles(std::vector<double> quantiles, const TargetR
   return out;
 }
 
-std::vector<double> Prediction::quantiles_at_knots() const {
-  std::vector<double> all(mean.size() * QuantileCurve::knots);
-  for (Index k = 0; k < QuantileCurve::knots; ++k) {
-    const double score = QuantileCurve::score_of_knot(k);
+std::vector<double> Prediction::quantiles_at(std::span<const double> scores) const {
+  const Index count = std::ssize(scores);
+  std::vector<double> all(mean.size() * count);
+  for (Index k = 0; k < count; ++k) {
     const std::vector<double> standard =
-        standard_quantiles(shape.get(), shape ? mean.size() : 0, normal_cdf(score));
+        shape ? standard_quantiles(shape.get(), mean.size(), normal_cdf(scores[k])) : std::vector<double>();
     for (Index i = 0; i < std::ssize(mean); ++i)
-      all[i * QuantileCurve::knots + k] =
-          mean[i] + sd[i] * (shape ? standard[i] : QuantileCurve(curves, i).at(score));
+      all[i * count + k] = mean[i] + sd[i] * (shape ? standard[i] : QuantileCurve(curves, i).at(scores[k]));
   }
   return all;
 }
@@ -92,8 +92,7 @@ void Prediction::move_mean(Index query, double to) {
 }
 
 void Prediction::straighten(Index query) {
-  for (Index k = 0; k < QuantileCurve::knots && !curves.empty(); ++k)
-    curves.at(query * QuantileCurve::knots + k) = QuantileCurve::score_of_knot(k);
+  if (!curves.empty()) std::ranges::copy(QuantileCurve::straight(), &curves.at(query * QuantileCurve::knots));
 }
 
 std::vector<double> Prediction::distribution(std::span<const double> y) const {

@@ -24,11 +24,13 @@ struct Prediction {
   static Prediction of_size(Index queries);
 
   /// From each query's quantiles at the knots of a QuantileCurve, query after query. The mean and sd are
-  /// those of values that stop at the range's limits.
-  static Prediction of_quantiles(std::vector<double> quantiles, const TargetRange& range = {});
+  /// those of values that stop at the range's limits. So that no wide tail can blow them up, those also stop
+  /// at a size of `largest`, or if it is more, twice the median's.
+  static Prediction of_quantiles(std::vector<double> quantiles, const TargetRange& range = {},
+                                 double largest = HUGE_VAL);
 
-  /// The reverse.
-  [[nodiscard]] std::vector<double> quantiles_at_knots() const;
+  /// Each query's quantiles at those normal scores, query after query, whatever its range.
+  [[nodiscard]] std::vector<double> quantiles_at(std::span<const double> scores) const;
   /// For each query, the chance of a target at or below its value.
   [[nodiscard]] std::vector<double> distribution(std::span<const double> y) const;
   /// Each query's, at a level between 0 and 1.

@@ -1,8 +1,6 @@
 // Parts of models and of calibrations, in combination.
 #include <sstream>
 
-#include <tapegp/models/tree.hpp>
-
 #include "support.hpp"
 
 namespace tapegp::testing {
@@ -57,11 +55,15 @@ TEST_SUITE("composition") {
   }
 
   TEST_CASE("the default model's network takes an option that is given, even at its usual value") {
-    const ModelOptions unasked = network_options({}, 48);
-    CHECK((unasked.mlp.activation == Activation::silu && unasked.mlp.dropout == 0 && unasked.inducing == 4));
-    const ModelOptions asked =
-        network_options({.mlp = {.activation = Activation::relu, .dropout = 0.1}, .inducing = 128}, 48);
-    CHECK((asked.mlp.activation == Activation::relu && asked.mlp.dropout == 0.1 && asked.inducing == 128));
+    const Dataset data = smooth_data(70);
+    const auto loss_with = [&](const MlpOptions& mlp) {
+      return train(data.view(), {.mlp = mlp, .device = device()}).summary().trials.at(2).error;
+    };
+    const double unasked = loss_with({});
+    CHECK(loss_with({.activation = Activation::silu, .dropout = 0}) == unasked);
+    for (const MlpOptions& asked :
+         {MlpOptions{.activation = Activation::relu}, {.dropout = 0.1}, {.widths = {8}}})
+      CHECK(loss_with(asked) != unasked);
   }
 
   TEST_CASE("a model can do what it says that it can") {

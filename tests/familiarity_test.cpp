@@ -263,12 +263,12 @@ TEST_SUITE("default model") {
     for (int trial = 0; trial < 32; ++trial) {
       const Numbers effects = normals(levels, trial);
       const auto draw = [&](Index rows, bool known) {
-        Dataset data{.columns = 1 + levels, .categories = {{1, levels}}};
+        Dataset data{.columns = 2, .kinds = {ColumnKind::number, ColumnKind::category}};
         for (Index i = 0; i < rows; ++i) {
           data.inputs.push_back(random.uniform());
           data.y.push_back(data.inputs.back() + (known ? effects[i % levels] : random.normal()) +
                            0.1 * random.normal());
-          for (Index k = 0; k < levels; ++k) data.inputs.push_back(known && k == i % levels ? 1 : 0);
+          data.inputs.push_back(static_cast<double>(known ? i % levels : levels + i));
         }
         return data;
       };

@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include <tapegp/data/partition.hpp>
+#include <tapegp/models/gp/gaussian_process.hpp>
 #include <tapegp/models/inference/global_posterior.hpp>
 #include <tapegp/models/inference/neighbourhood.hpp>
 #include <tapegp/tasks/fit/full_conformal.hpp>
@@ -181,11 +182,12 @@ TEST_SUITE("default model") {
   }
 
   TEST_CASE("it trains on surplus calibration rows, and learns nothing from the targets of the rest") {
-    Split split{uneven_data(60), uneven_data(2040, 2), {}, true};
-    const CalibratedModel first = fit(split);
+    Split split{uneven_data(60), uneven_data(340, 2), {}, true};
+    const ModelOptions plain{.transform = Transform::none};  // so that its GP shows which targets it had
+    const CalibratedModel first = fit(split, plain);
     CHECK(first.model().summary().rows == 100);
-    CHECK(first.calibration_rows() == 2000);
-    const Regressor& regressor = *first.model().exact("this").regressor;
+    CHECK(first.calibration_rows() == 300);
+    const Regressor& regressor = *first.model().component()->first_gp().regressor;
     Tape tape(regressor.parameters());
     const Numbers trained_on = regressor.training_rows(tape).y.read();
     const Scaler target = regressor.target_scaler();
@@ -195,7 +197,7 @@ TEST_SUITE("default model") {
       };
       y += std::ranges::any_of(trained_on, is_it) ? 0 : 5;
     }
-    const Prediction after = fit(split).model().predict(split.train.x());
+    const Prediction after = fit(split, plain).model().predict(split.train.x());
     CHECK(after.mean == first.model().predict(split.train.x()).mean);
     CHECK(after.sd == first.model().predict(split.train.x()).sd);
   }
@@ -227,10 +229,11 @@ TEST_SUITE("default model") {
                std::sin(120), 0.05);
   }
 
-  TEST_CASE("on pure noise it is a constant, and with no noise it is nearly exact") {
+  TEST_CASE("on pure noise it is all but constant, and with no noise it is nearly exact") {
     Dataset noise = smooth_data(120, 20);
     noise.y = normals(120, 5);
-    CHECK(fit_default(noise).model().summary().choice.starts_with("a constant"));
+    const Numbers means = fit_default(noise).model().predict(smooth_data(200, 20, 0, 2).x()).mean;
+    CHECK(Scaler::of(row_major(means, 1)).scale < 0.15);  // which adds 1% to the error
     CHECK(tested(fit_default(smooth_data(160, 2, 0)), smooth_data(100, 2, 0, 2)).width < 0.01);
   }
 

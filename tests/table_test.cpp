@@ -203,13 +203,18 @@ TEST_SUITE("tables") {
 
   TEST_CASE("the encoder learns from training rows alone, and treats later rows the same") {
     const Table table = read_text("c,x,y\nred,1,0\nRed,?,0\nblue,3,0\nblue,8,0\npink,2,0\ngrey,100,0\n");
-    const Encoder encoder = Encoder::learn(table.columns, table.rows.take(std::vector<Index>{0, 1, 2, 3, 4}));
+    const Dataset training = table.rows.take(std::vector<Index>{0, 1, 2, 3, 4});
+    const Encoder encoder = Encoder::learn(table.columns, training);
+    const Encoder wide = Encoder::learn(table.columns, training, Encoder::Categories::indicators);
     const Dataset later =
         read_table(TemporaryFile("Y,extra,X,c\n0,a,,BLUE\n0,b,100,grey\n0,c,2,pink\n0,d,2,\n").path,
                    table.columns, {})
             .rows;
-    CHECK(encoder.encode(later).names == Words{"c", "c", "x", "x"});
-    CHECK(encoder.encode(later).inputs == Numbers{0, 1, 3, 1, 0, 0, 100, 0, 0, 0, 2, 0, 0, 0, 2, 0});
+    CHECK(encoder.encode(later).inputs == Numbers{1, 3, 1, new_category, 100, 0, 2, 2, 0, 4, 2, 0});
+    CHECK(encoder.encode(later).kinds ==
+          std::vector{ColumnKind::category, ColumnKind::number, ColumnKind::number});
+    CHECK(wide.encode(later).names == Words{"c", "c", "x", "x"});
+    CHECK(wide.encode(later).inputs == Numbers{0, 1, 3, 1, 0, 0, 100, 0, 0, 0, 2, 0, 0, 0, 2, 0});
     CHECK(encoder.flags(later.x(), 0).empty());  // a fifth of the training rows have that gap
     CHECK(encoder.flags(later.x(), 3) == "missing value in c");
     CHECK(encoder.flags(later.x(), 1) == "new category in c; far value in x");

@@ -15,9 +15,10 @@ class TransformedTarget final : public Component {
   struct Form {
     /// From a prediction on the scale.
     [[nodiscard]] Prediction restored(const Prediction& p) const {
-      std::vector<double> quantiles = p.quantiles_at_knots();
+      std::vector<double> quantiles = p.quantiles_at(true_scores);
       for (double& value : quantiles) value = scale.restore(value);
-      Prediction out = Prediction::of_quantiles(std::move(quantiles), limits);
+      Prediction out = Prediction::of_quantiles(
+          std::move(quantiles), limits, scale.transform == Transform::none ? HUGE_VAL : scale.largest);
       for (Index i = 0; i < std::ssize(out.mean); ++i) {
         out.latent_sd[i] = p.sd[i] > 0 ? p.latent_sd[i] / p.sd[i] * out.sd[i] : 0;
         out.move_mean(i, limits.clamped(out.mean[i] + bias * out.sd[i]));
@@ -28,6 +29,8 @@ class TransformedTarget final : public Component {
     TargetScale scale;
     TargetRange limits;
     double bias = 0;  ///< in sds: what the tail beyond the quantiles adds to the mean
+    /// For each knot, the normal score under the inner component that has proved to have its share below it.
+    std::vector<double> true_scores = QuantileCurve::straight();
   };
 
   TransformedTarget(SharedComponent inner, const Form& form) : inner_(std::move(inner)), form_(form) {}
@@ -47,7 +50,10 @@ class TransformedTarget final : public Component {
 
   static SharedComponent load(Archive archive, const Loading& loading) {
     const auto form = archive.get<Form>("form");
-    require(form.scale.unit > 0 && form.scale.largest > 0, "its target's scale is unsound");
+    require(
+        form.scale.unit > 0 && form.scale.largest > 0 && std::ssize(form.true_scores) == QuantileCurve::knots,
+        "its target's scale is unsound");
+    require_curves(form.true_scores, 1);
     return std::make_shared<TransformedTarget>(load_component(archive.member("inner"), loading), form);
   }
 
@@ -58,8 +64,8 @@ class TransformedTarget final : public Component {
 
 inline auto stored_names(Transform) { return transform_names; }
 inline void fields(Archive& a, TransformedTarget::Form& f) {
-  a("transform", f.scale.transform)("unit", f.scale.unit)("largest", f.scale.largest)("limits", f.limits)(
-      "bias", f.bias);
+  a("transform", f.scale.transform)("unit", f.scale.unit)("largest", f.scale.largest);
+  a("limits", f.limits)("bias", f.bias)("true_scores", f.true_scores);
 }
 
 }  // namespace tapegp

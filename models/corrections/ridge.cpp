@@ -58,11 +58,12 @@ Ridge Ridge::fit(MatrixView x, std::span<const double> y, const CommitteeOptions
 
   const Triangle l = factor_with(chosen, tape);
   const Var slopes = solve(l.t(), solve(l, products));
-  const Var errors = (b - matmul(a, slopes)) / (1 - sum_of_squares(solve(a, l.t()), Per::row));
+  const Var leverages = sum_of_squares(solve(a, l.t()), Per::row);
+  const Var errors = (b - matmul(a, slopes)) / (1 - leverages);
   made.slopes = slopes.read();
   made.sd = made.target.scale *
             std::max(std::sqrt(mean(square(errors)).item()), std::numeric_limits<double>::epsilon());
-  left_out = {(b - errors).read(), std::vector(x.rows, made.sd)};
+  left_out = {(b - errors).read(), std::vector(x.rows, made.sd), (made.sd * sqrt(leverages)).read()};
   for (double& value : left_out.mean) value = made.target.restore(value);
   return made;
 }

@@ -38,8 +38,9 @@ ModelOptions gp_options(Index rows, Index columns, const ModelOptions& given) {
   options.model = rows <= policy.most_exact_rows ? ModelKind::gp : ModelKind::local_gp;
   if (!given.kernel) options.kernel = smooth_and_rough() + linear();
   if (!given.pooling)
-    options.pooling =
-        policy.least_pooling + policy.pooling_rows * static_cast<double>(columns) / static_cast<double>(rows);
+    options.pooling = std::min(policy.most_pooling, policy.least_pooling + policy.pooling_rows *
+                                                                               static_cast<double>(columns) /
+                                                                               static_cast<double>(rows));
   options.warp =
       given.warp || (!given.kernel && given.mean != Mean::linear);  // it would bend a period or a trend
   options.noise.local_scale = false;                                // the stack does its work

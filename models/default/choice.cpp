@@ -53,19 +53,35 @@ Model on_a_tree(const Observations& rows, const ModelOptions& given) {
   return {model.component(), std::move(summary)};
 }
 
+GpCandidate gp_on(const Dataset& rows, const TargetScale& scale, const ModelOptions& options) {
+  return {OnScale(rows.view(), scale).view().take(index_range(0, rows.rows())), options};
+}
+
 /// The rows are in a random order.
-Model on_a_gp(const Dataset& rows, ModelOptions options) {
-  const Target target = target_of(rows.view(), options);
-  const GpCandidate gp(OnScale(rows.view(), target.scale).view().take(index_range(0, rows.rows())), options);
-  const std::vector<Index> aside = options.keep_outliers ? std::vector<Index>() : gp.find_outliers(options);
+Model on_a_gp(Dataset rows, ModelOptions options) {
+  std::vector<Outlier> outliers;
+  const auto sets_outliers_aside = [&](const GpCandidate& gp) {
+    const std::vector<Index> aside = gp.find_outliers(options);
+    outliers = named_outliers(rows.y, rows.row_numbers, aside);
+    if (!aside.empty()) rows = rows.take(all_but(aside, rows.rows()));
+    return !aside.empty();
+  };
+  // A typing error would make a logarithm look right, and then hide on it. So extremes are judged as they
+  // are.
+  const bool has_extremes = !options.keep_outliers && has_extreme_targets(rows.y);
+  if (has_extremes) sets_outliers_aside(gp_on(rows, {}, options));
+  Target target = target_of(rows.view(), options);
+  GpCandidate gp = gp_on(rows, target.scale, options);
+  if (!options.keep_outliers && !has_extremes && sets_outliers_aside(gp)) {
+    target = target_of(rows.view(), options);
+    gp = gp_on(rows, target.scale, options);
+  }
   options.keep_outliers = true;  // what is left has been judged
-  // They may have swayed the scale too, so all starts again.
-  const Model model = aside.empty()
-                          ? stack(better_of_gp_and_tree(gp, options), gp.rows.view(), target, options)
-                          : on_a_gp(rows.take(all_but(aside, rows.rows())), options);
+
+  const Model model = stack(better_of_gp_and_tree(gp, options), gp.rows.view(), target, options);
   ModelSummary summary = model.summary();
-  summary.outliers = named_outliers(rows.y, rows.row_numbers, aside);
-  summary.rows = rows.rows() - std::ssize(aside);
+  summary.outliers = outliers;
+  summary.rows = rows.rows();
   return {model.component(), std::move(summary)};
 }
 

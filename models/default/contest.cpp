@@ -57,7 +57,7 @@ Contest::Contest(const Base& base, const Observations& rows, const Target& targe
     return;
   }
   Random random(options.seed, Random::Purpose::ties);
-  for (double& t : spread_) t = scale(std::round(scale.restore(t)) + random.uniform() - 0.5);
+  for (double& t : spread_) t = scale(TargetRange::spread(std::round(scale.restore(t)), random.uniform()));
 }
 
 // Errors count by the root of their size in the target's units: in full, a few large rows would decide all.
@@ -117,7 +117,11 @@ Entrant Contest::train_network(const Prediction& base, const DefaultPolicy::Netw
   const double mean_weight = total(weights) / static_cast<double>(n);
   for (double& weight : weights) weight /= mean_weight;
 
-  const std::vector<double> features = QuantileStack::features(numbers_.x().row_range(first, n), base);
+  // A leave-one-out mean lies a little off the smooth curve through the others, away from its own target, and
+  // a network would learn to read the target from that. Noise as large as the mean's own doubt drowns it.
+  Prediction blurred = base;
+  for (Index i = 0; i < n; ++i) blurred.mean[i] += base.latent_sd[i] * random.normal();
+  const std::vector<double> features = QuantileStack::features(numbers_.x().row_range(first, n), blurred);
   const MatrixView x = column_major(features, std::ssize(features) / n);
   QuantileTraining training = training_for(n, x.cols, size, options_);
   training.held = held_;
@@ -129,7 +133,19 @@ Entrant Contest::train_network(const Prediction& base, const DefaultPolicy::Netw
 
 TransformedTarget::Form Contest::form_for(std::vector<double> quantiles) const {
   TransformedTarget::Form form{target_.scale, target_.range};
-  Prediction p = form.restored(Prediction::of_quantiles(std::move(quantiles)));
+  const Prediction on_scale = Prediction::of_quantiles(std::move(quantiles));
+  Random random(options_.seed, Random::Purpose::ties);
+  std::vector<double> scores;
+  for (Index i = 0; const double t : std::span(spread_).last(held_)) {
+    scores.push_back(QuantileCurve(on_scale.curves, i)
+                         .score_of_target(t, on_scale.mean[i], on_scale.sd[i], limits_, random));
+    ++i;
+  }
+  // An outlier's score can be any size, and the networks have already set the far tails.
+  for (double& score : scores)
+    score = std::clamp(score, QuantileCurve::score_of_knot(0), -QuantileCurve::score_of_knot(0));
+  form.true_scores = smoothed_quantiles(scores);
+  Prediction p = form.restored(on_scale);
   std::vector<double> y;
   for (const double t : rows_.y.last(held_)) y.push_back(target_.scale.restore(t));
   form.bias = std::clamp(total(residuals(y, p.mean)) / total(p.sd), -default_policy.most_bias,

@@ -35,7 +35,7 @@ class Contest {
   [[nodiscard]] std::vector<double> quantiles_of_base() const;
 
   [[nodiscard]] double loss_of(std::vector<double> quantiles) const;
-  /// How to take such quantiles back to the target: with the mean's bias, and whether to round.
+  /// How to take such quantiles back to the target: recalibrated, with the mean's bias, and perhaps rounded.
   [[nodiscard]] TransformedTarget::Form form_for(std::vector<double> quantiles) const;
 
   [[nodiscard]] Index held() const { return held_; }

@@ -93,9 +93,12 @@ bool is_thousandfold_slip(double y, double expected, double tolerance) {
   return std::abs(expected) > 5 * tolerance && std::abs(y / slip - expected) <= tolerance;
 }
 
+bool has_extreme_targets(std::span<const double> y) {
+  return std::isfinite(start_of_outliers(distances_from_median(y)));
+}
+
 bool may_have_outliers(std::span<const double> y, std::span<const double> errors) {
-  return std::isfinite(start_of_outliers(distances_from_median(y))) ||
-         std::isfinite(start_of_outliers(sizes_of(errors)));
+  return has_extreme_targets(y) || std::isfinite(start_of_outliers(sizes_of(errors)));
 }
 
 std::vector<Index> gross_outliers(std::span<const double> y, std::vector<double> errors, const Refit& refit) {

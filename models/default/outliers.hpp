@@ -18,6 +18,8 @@ bool is_free_of_noise(std::span<const double> y, const FitErrors& errors);
 /// so.
 bool is_thousandfold_slip(double y, double expected, double tolerance);
 
+/// Whether some targets lie beyond a gap that no heavy tail explains.
+bool has_extreme_targets(std::span<const double> y);
 /// A quick look, for which the errors of some rows will do: false if `gross_outliers` would surely find none.
 bool may_have_outliers(std::span<const double> y, std::span<const double> errors);
 

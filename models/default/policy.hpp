@@ -24,6 +24,7 @@ struct DefaultPolicy {
   double least_prior_weight = 0.02;  ///< keeps the lengths of useless inputs from running away
   double prior_rows = 5;             ///< this over the rows adds to it, as few rows overfit
   double least_pooling = 0.1;
+  double most_pooling = 3;  ///< a few strong inputs among very many must still be able to stand out
   double pooling_rows =
       30;  ///< this over the rows for each input adds to it, so a wide table has about one length
   Index most_left_out = 25'000;  ///< whose leave-one-out errors judge the GP and teach its network
@@ -31,7 +32,7 @@ struct DefaultPolicy {
   /// With fewer rows for each input, its parameters fit noise, which leaving one row out does not show. So
   /// each fold is left out of their training too.
   Index fewest_rows_for_each_input = 40;
-  Index most_cross_fitted_rows = 2000;
+  Index most_cross_fitted_rows = 1000;
   Index parameter_folds = 3;
 
   // The tree.

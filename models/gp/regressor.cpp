@@ -222,11 +222,8 @@ Var Regressor::penalty(Tape& tape) const {
         (entry.options.positive ? log(value) : value) - tape.constant(starts_[entry.parameter.index]);
     total = total + prior_weight_ * sum_of_squares(moved);
     if (pooling_ == 0 || !entry.options.is_per_input) continue;
-    // The pull fades as the entries spread, as under a Student-t, so rows that prove them different can part
-    // them.
-    constexpr double fading_variance = 0.5;
-    const double reach = fading_variance * static_cast<double>(value.cols());
-    total = total + pooling_ * reach * log1p(sum_of_squares(moved - mean(moved)) / reach);
+    // A Student-t prior: its pull fades, so that an input whose rows prove it different can leave the others.
+    total = total + pooling_ * sum(log1p(square(moved - mean(moved))));
   }
   return total;
 }

@@ -59,7 +59,9 @@ class ErrorScoring final : public Scoring {
 
   [[nodiscard]] Strata strata() const override { return conformal_.errors().strata(); }
   [[nodiscard]] Index rows() const override { return conformal_.rows(); }
-  [[nodiscard]] bool has_tied_targets() const override { return !conformal_.errors().targets.empty(); }
+  [[nodiscard]] bool has_tied_targets() const override {
+    return !conformal_.errors().targets.empty() && !conformal_.errors().has_curves;
+  }
   [[nodiscard]] bool has_flat_heads() const override { return heads_ && heads_->record().weights.empty(); }
 
   void save(Archive archive) const override {
