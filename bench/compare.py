@@ -44,6 +44,8 @@ def peer_python() -> str:
             "gpytorch",
             "scikit-learn",
             "lightgbm",
+            "catboost",
+            "pandas",
         ]
         create = ["micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", *packages]
         for command in (create, [python, "-m", "pip", "install", "-q", "pylibkriging", "mapie", "crepes", "gpboost"]):

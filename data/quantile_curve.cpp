@@ -1,5 +1,7 @@
 #include <boost/math/special_functions/erf.hpp>
 
+#include <numeric>
+
 #include <tapegp/data/quantile_curve.hpp>
 #include <tapegp/engine/matrix.hpp>
 #include <tapegp/engine/require.hpp>
@@ -21,6 +23,14 @@ std::vector<double> QuantileCurve::straight() {
   std::vector<double> scores;
   for (Index knot = 0; knot < knots; ++knot) scores.push_back(score_of_knot(knot));
   return scores;
+}
+
+std::vector<double> QuantileCurve::masses() {
+  std::vector<double> each = straight();
+  for (double& value : each) value = std::exp(-value * value / 2);
+  const double total = std::reduce(each.begin(), each.end());
+  for (double& value : each) value /= total;
+  return each;
 }
 
 double QuantileCurve::at(double score) const {

@@ -21,6 +21,10 @@ class QuantileCurve {
   /// A normal's, which are the knots' scores.
   static std::vector<double> straight();
 
+  /// The weight of each knot in an expectation, by the trapezium rule, which is all but exact for smooth
+  /// curves.
+  static std::vector<double> masses();
+
   /// That of one row, among curves that stand row after row. With none it is a normal's, which is straight.
   QuantileCurve(std::span<const double> curves, Index row)
       : values_(curves.empty() ? curves : curves.subspan(row * knots, knots)) {}

@@ -59,10 +59,10 @@ Abilities Model::abilities() const {
 }
 
 const GlobalPosterior& Model::global(std::string_view what) const {
-  require<OptionError>(
-      abilities().joint,
-      "{} needs one posterior for all queries, which local-gp, tree-gp and blends lack; choose another model",
-      what);
+  require<OptionError>(abilities().joint,
+                       "{} needs one posterior for all queries, which local-gp, tree-gp, transformed targets "
+                       "and most default models lack; choose another model",
+                       what);
   return *component_->first_gp().global();
 }
 

@@ -26,16 +26,6 @@ std::vector<double> standard_quantiles(const PredictiveShape* shape, std::size_t
   return middles;
 }
 
-/// The trapezoid rule for an expectation, which is all but exact for smooth curves.
-std::array<double, QuantileCurve::knots> weights_of_knots() {
-  std::array<double, QuantileCurve::knots> weights{};
-  for (Index k = 0; double& weight : weights)
-    weight = std::exp(-std::pow(QuantileCurve::score_of_knot(k++), 2) / 2);
-  const double total = std::reduce(weights.begin(), weights.end());
-  for (double& weight : weights) weight /= total;
-  return weights;
-}
-
 }  // namespace
 
 Prediction Prediction::of_size(Index queries) {
@@ -46,7 +36,7 @@ Prediction Prediction::of_quantiles(std::vector<double> quantiles, const TargetR
   constexpr Index knots = QuantileCurve::knots;
   constexpr double least_sd = 0.01;  // of the quantiles' span, where a limit holds nearly all of them
   constexpr double least_rise = 1e-9;
-  static const std::array<double, knots> weights = weights_of_knots();
+  static const std::vector<double> weights = QuantileCurve::masses();
   Prediction out = of_size(std::ssize(quantiles) / knots);
   for (Index i = 0; i < std::ssize(out.mean); ++i) {
     const std::span own(&quantiles[i * knots], knots);
@@ -146,6 +136,7 @@ Prediction Prediction::rescaled(std::span<const double> factors) && {
 Prediction gathered(Prediction own, const Ranks& ranks) {
   return {.mean = ranks.gather(own.mean),
           .sd = ranks.gather(own.sd),
+          .latent_sd = ranks.gather(own.latent_sd),
           .classes = std::move(own.classes),
           .probabilities = ranks.gather(own.probabilities),
           .curves = ranks.gather(own.curves),

@@ -59,7 +59,7 @@ struct Prediction {
 /// A trained model of any kind: it fills `mean` and `sd`.
 using Predictor = std::function<Prediction(MatrixView)>;
 
-/// The means, sds, curves and probabilities of every rank.
+/// The means, sds of both kinds, curves and probabilities of every rank.
 Prediction gathered(Prediction own, const Ranks& ranks);
 
 }  // namespace tapegp

@@ -55,12 +55,18 @@ TargetScale choose_scale(const Observations& rows, Transform transform, const Mo
   const Dataset sample = gathered(rows.take(some), ranks);
   const auto n = static_cast<double>(sample.rows());
 
+  // Around 0 a transform also gains on targets that are merely calm there, which a network serves better.
+  constexpr double for_each_signed_row = 0.15;
+  const bool has_both_signs = std::ranges::min(y) < 0 && std::ranges::max(y) > 0;
+
   TargetScale best;
   std::optional<double> to_beat;
   for (const Transform tried : {Transform::sqrt, Transform::log}) {
     const TargetScale scale = TargetScale::of(tried, y);
     if (correlation(sample.y, scale(sample.y)) > nearly_straight) continue;
-    if (!to_beat) to_beat = mean_log_density(sample, {}, options) + least_evidence / n;
+    if (!to_beat)
+      to_beat = mean_log_density(sample, {}, options) + least_evidence / n +
+                (has_both_signs ? for_each_signed_row : 0);
     const double density = mean_log_density(sample, scale, options);
     if (!(density > *to_beat)) break;  // a stronger one would do worse still
     std::tie(best, to_beat) = std::pair(scale, density);

@@ -6,7 +6,7 @@
 
 namespace tapegp {
 
-/// A weighted sum of some components' means, and another of their sds.
+/// A weighted sum of some components' means, and another of their sds. Files of format 2 hold such blends.
 class WeightedEnsemble final : public Component {
  public:
   static constexpr std::string_view key = "weighted_ensemble";

@@ -1,3 +1,5 @@
+#include <numbers>
+
 #include <tapegp/engine/order.hpp>
 #include <tapegp/engine/special_functions.hpp>
 #include <tapegp/models/corrections/pinball.hpp>
@@ -15,6 +17,20 @@ double weight_of_knot(Index knot) {
   return std::exp(score * score / 4) / QuantileCurve::knots;
 }
 
+/// Since quantiles are in order, the loss that they expect is linear in them.
+std::vector<double> expected_loss_of_each() {
+  const std::vector<double> masses = QuantileCurve::masses();
+  std::vector<double> slopes(QuantileCurve::knots);
+  for (Index k = 0; k < QuantileCurve::knots; ++k) {
+    for (Index target = 0; target < QuantileCurve::knots; ++target) {
+      const double slope = weight_of_knot(k) * masses[target] * (level_of_knot(k) - (target < k ? 1 : 0));
+      slopes[target] += slope;
+      slopes[k] -= slope;
+    }
+  }
+  return slopes;
+}
+
 }  // namespace
 
 PinballLoss::PinballLoss(Backend& backend, DType dtype) : arena_(backend) {
@@ -25,12 +41,20 @@ PinballLoss::PinballLoss(Backend& backend, DType dtype) : arena_(backend) {
   }
   levels_ = arena_.copy_of(levels, {1, QuantileCurve::knots}, dtype);
   weights_ = arena_.copy_of(weights, {QuantileCurve::knots}, dtype);
+  expectation_ = arena_.copy_of(expected_loss_of_each(), {QuantileCurve::knots}, dtype);
 }
 
 Var PinballLoss::operator()(Var quantiles, Var y) const {
   Tape& tape = y.tape();
   const Var error = y - quantiles;
   return matmul(tape.constant(levels_) * error + relu(-error), tape.constant(weights_));
+}
+
+Var PinballLoss::tempered(Var quantiles, Var y) const {
+  constexpr double least = 1e-4;  // above rounding
+  const Var root = sqrt(matmul(quantiles, y.tape().constant(expectation_)) + least);
+  return ((*this)(quantiles, y) / root + root) /
+         std::numbers::sqrt2;  // so that its slope is about the plain loss's
 }
 
 double mean_pinball_loss(std::span<const double> quantiles, std::span<const double> y,

@@ -13,9 +13,13 @@ class PinballLoss {
   /// Each row's, from a row of quantiles and a column of targets.
   [[nodiscard]] Var operator()(Var quantiles, Var y) const;
 
+  /// L / √E + √E, where E is the loss that the quantiles themselves expect. The true quantiles minimise this
+  /// too, but rows count by the root of their spread, so the noisy ones do not take all the attention.
+  [[nodiscard]] Var tempered(Var quantiles, Var y) const;
+
  private:
   Arena arena_;
-  Tensor levels_, weights_;
+  Tensor levels_, weights_, expectation_;
 };
 
 /// Its weighted mean, for quantiles that stand row after row.

@@ -11,12 +11,12 @@ constexpr Index gaps = QuantileCurve::knots - 1;
 /// The median, the log of a scale for all the gaps between quantiles, and the log of each gap's own.
 constexpr Index outputs = 2 + gaps;
 
-std::vector<double> outputs_to_log_gaps() {
+std::vector<double> outputs_to_log_gaps(double detail_pace) {
   constexpr double own_share = 0.5;  // so that a shape is learnt more slowly than a scale
   std::vector<double> matrix(outputs * gaps);
   for (Index gap = 0; gap < gaps; ++gap) {
     matrix[gap * outputs + 1] = 1;
-    matrix[gap * outputs + 2 + gap] = own_share;
+    matrix[gap * outputs + 2 + gap] = own_share * detail_pace;
   }
   return matrix;
 }
@@ -34,10 +34,15 @@ std::vector<double> gaps_to_quantiles(std::span<const double> start) {
 
 }  // namespace
 
-QuantileNetwork::QuantileNetwork(Form form, const CommitteeOptions& where, Index room)
+QuantileNetwork::QuantileNetwork(Form form, std::span<const double> weights, const CommitteeOptions& where)
+    : QuantileNetwork(std::move(form), where, DType::f64, std::ssize(weights)) {
+  write(parameters_.backend(), parameters_.values(), weights);
+}
+
+QuantileNetwork::QuantileNetwork(Form form, const CommitteeOptions& where, DType dtype, Index room)
     : form_(std::move(form)),
       device_(where.device),
-      parameters_(open_backend(where.device, where.threads), DType::f32, room),
+      parameters_(open_backend(where.device, where.threads), dtype, room),
       arena_(parameters_.backend()) {
   constexpr std::size_t most_layers = 100;
   constexpr double ramps_ajar = 0.5, gates_pace = 4;
@@ -65,9 +70,8 @@ QuantileNetwork::QuantileNetwork(Form form, const CommitteeOptions& where, Index
     layers_.push_back({add("weights", inputs), add("bias", 1)});
     inputs = width;
   }
-  outputs_to_log_gaps_ = arena_.copy_of(outputs_to_log_gaps(), {outputs, gaps}, DType::f32);
-  gaps_to_quantiles_ =
-      arena_.copy_of(gaps_to_quantiles(form_.start), {gaps, QuantileCurve::knots}, DType::f32);
+  outputs_to_log_gaps_ = arena_.copy_of(outputs_to_log_gaps(form_.detail_pace), {outputs, gaps}, dtype);
+  gaps_to_quantiles_ = arena_.copy_of(gaps_to_quantiles(form_.start), {gaps, QuantileCurve::knots}, dtype);
 }
 
 Var QuantileNetwork::operator()(Var features) const {
@@ -82,7 +86,7 @@ Var QuantileNetwork::operator()(Var features) const {
             : hidden_layer(h, weights, tape(layer.bias), form_.hidden.activation.value_or(Activation::silu),
                            form_.hidden.dropout.value_or(0));
   }
-  const Var median = form_.start[QuantileCurve::middle] + block(h, 0, 0, h.rows(), 1);
+  const Var median = form_.start[QuantileCurve::middle] + form_.detail_pace * block(h, 0, 0, h.rows(), 1);
   const Var log_gaps = minimum(matmul(h, tape.constant(outputs_to_log_gaps_)), most_log_gap);
   return median + matmul(exp(log_gaps), tape.constant(gaps_to_quantiles_));
 }
@@ -90,7 +94,7 @@ Var QuantileNetwork::operator()(Var features) const {
 std::vector<double> QuantileNetwork::quantiles(MatrixView x, int threads) const {
   const Index features = count_features(form_.ramps);
   const Index units = std::reduce(form_.hidden.widths.begin(), form_.hidden.widths.end(), 2 * outputs);
-  constexpr Index bytes_for_each = 12;  // a double and a float for a feature, and three floats for a unit
+  constexpr Index bytes_for_each = 3 * sizeof(double);  // a unit is summed, biased and activated
   std::vector<double> out(x.rows * QuantileCurve::knots);
   if (x.rows == 0) return out;
   open_backend(device_, threads)
@@ -99,7 +103,7 @@ std::vector<double> QuantileNetwork::quantiles(MatrixView x, int threads) const 
           [&](Backend& lane, Index first, Index count) {
             Tape tape(parameters_, lane, Tape::Mode::prediction);
             const Var in = tape.constant(tape.arena().copy_of(
-                ramp_features(x.row_range(first, count), form_.ramps), {count, features}, DType::f32));
+                ramp_features(x.row_range(first, count), form_.ramps), {count, features}, tape.dtype()));
             std::ranges::transform(transpose(mean((*this)(in), Per::entry)).read(),
                                    &out[first * QuantileCurve::knots],
                                    [&](double value) { return form_.unit * value; });
@@ -110,7 +114,7 @@ std::vector<double> QuantileNetwork::quantiles(MatrixView x, int threads) const 
 // NOLINTBEGIN(misc-use-anonymous-namespace): Archive finds these by argument-dependent lookup
 static void fields(Archive& a, Ramps& r) { a("scaler", r.scaler)("extent", r.extent)("edges", r.edges); }
 static void fields(Archive& a, QuantileNetwork::Form& f) {
-  a("hidden", f.hidden)("ramps", f.ramps)("unit", f.unit)("start", f.start);
+  a("hidden", f.hidden)("ramps", f.ramps)("unit", f.unit)("start", f.start)("detail_pace", f.detail_pace);
 }
 // NOLINTEND(misc-use-anonymous-namespace)
 
@@ -119,10 +123,8 @@ void QuantileNetwork::save(Archive archive) const {
 }
 
 std::shared_ptr<const QuantileNetwork> QuantileNetwork::load(Archive archive, const CommitteeOptions& where) {
-  const auto weights = archive.get<std::vector<double>>("weights");
-  const auto made = std::make_shared<QuantileNetwork>(archive.get<Form>("form"), where, std::ssize(weights));
-  write(made->parameters_.backend(), made->parameters_.values(), weights);
-  return made;
+  return std::make_shared<QuantileNetwork>(archive.get<Form>("form"),
+                                           archive.get<std::vector<double>>("weights"), where);
 }
 
 }  // namespace tapegp

@@ -19,9 +19,13 @@ class QuantileNetwork {
     std::vector<Ramps> ramps;
     double unit = 1;            ///< of the target
     std::vector<double> start;  ///< the quantiles that it starts with, in that unit
+    double detail_pace = 1;  ///< a factor on all outputs but the scale, so that they are learnt more slowly
   };
-  /// It will hold no more than `room` weights.
-  QuantileNetwork(Form form, const CommitteeOptions& where, Index room = Index{1} << 32);
+  /// Untrained, in f32, which is enough for training and twice as fast.
+  QuantileNetwork(Form form, const CommitteeOptions& where)
+      : QuantileNetwork(std::move(form), where, DType::f32, Index{1} << 32) {}
+  /// In f64, so that a row's quantiles do not depend on which rows come with it.
+  QuantileNetwork(Form form, std::span<const double> weights, const CommitteeOptions& where);
   static std::shared_ptr<const QuantileNetwork> load(Archive archive, const CommitteeOptions& where);
   void save(Archive archive) const;
 
@@ -41,6 +45,9 @@ class QuantileNetwork {
   struct Layer {
     Parameter weights, bias;
   };
+
+  /// It will hold no more than `room` weights.
+  QuantileNetwork(Form form, const CommitteeOptions& where, DType dtype, Index room);
 
   Form form_;
   Device device_;

@@ -16,18 +16,6 @@ double spread_of(std::vector<double> y) {
   return distance > 0 ? distance * std::sqrt(std::numbers::pi / 2) : 1;
 }
 
-/// Rows that the network is sure of count for more, by the root of that, or the noisy ones would take all its
-/// attention (Seitzer et al., 2022). It is a constant, with a mean of 1.
-Var attention(Var quantiles) {
-  constexpr Index to_the_ends = 4;  // of a 90% interval
-  constexpr double narrowest = 0.01;
-  const auto knot = [&](Index k) {
-    return quantiles.tape().constant(quantiles.value().col_range(QuantileCurve::middle + k, 1));
-  };
-  const Var sureness = 1 / sqrt(knot(to_the_ends) - knot(-to_the_ends) + narrowest);
-  return sureness / mean(sureness);
-}
-
 /// Keeps a running mean of the weights, which is steadier than they are, as it was when its loss was least.
 class BestAverage {
  public:
@@ -109,11 +97,9 @@ CrossFittedNetwork train_quantile_network(MatrixView x, std::span<const double> 
   const Index each = training.held / folds;
   const double unit = spread_of({y.begin(), y.end()});
   const std::vector<double> in_units = standardise(row_major(y, 1), std::array{Scaler{0, unit}});
-  const auto made = std::make_shared<QuantileNetwork>(
-      QuantileNetwork::Form{training.hidden, Ramps::of(x, training.most_ramps), unit,
-                            smoothed_quantiles(in_units)},
-      where);
-  QuantileNetwork& network = *made;
+  QuantileNetwork network({training.hidden, Ramps::of(x, training.most_ramps), unit,
+                           smoothed_quantiles(in_units), training.detail_pace},
+                          where);
   Parameters& parameters = network.parameters();
 
   std::vector<double> sees;
@@ -131,12 +117,16 @@ CrossFittedNetwork train_quantile_network(MatrixView x, std::span<const double> 
       upload(rows_of(column_major(ramp_features(x, network.form().ramps), width)), {width, n}).t();
   const Tensor targets = upload(in_units, {n});
   const Tensor seen = upload(sees, {n, 1, folds});
+  // Few features give little to choose among, and a full price would close them all before any has paid.
+  constexpr double many_features = 200;
+  const double gate_price =
+      std::min(1.0, static_cast<double>(width) / many_features) / static_cast<double>(n);
   const PinballLoss pinball(parameters.backend(), DType::f32);
   const auto loss = [&](const Batch& batch) {
     const Var quantiles = network(batch.take(features));
     const Var open_gates = sum(abs(batch.tape(network.gates()))) / folds;
-    return mean(batch.take(seen) * attention(quantiles) * pinball(quantiles, batch.take(targets))) +
-           open_gates / static_cast<double>(n);
+    return mean(batch.take(seen) * pinball.tempered(quantiles, batch.take(targets))) +
+           gate_price * open_gates;
   };
 
   const RowIndices by_fold = row_indices(lasting.arena(), index_range(first_held, training.held), folds);
@@ -148,16 +138,26 @@ CrossFittedNetwork train_quantile_network(MatrixView x, std::span<const double> 
     judge.rewind();
     return network(judge.constant(held_features));
   };
-  const auto held_loss = [&] {
+  const auto held_losses = [&] {
     const Var quantiles = out_of_fold();
-    return mean(judge.constant(held_weights) * pinball(quantiles, judge.constant(held_targets))).item();
+    return pinball.tempered(quantiles, judge.constant(held_targets));
+  };
+  // One odd row among calm ones must not forbid their narrowing, so none counts as much worse than at the
+  // start.
+  constexpr double most_worse = 1;  // about a usual row's whole loss
+  const Tensor caps = (lasting.constant(held_losses().value()) + most_worse).value();
+  const auto held_loss = [&] {
+    const Var losses = held_losses();
+    return mean(judge.constant(held_weights) * minimum(losses, judge.constant(caps))).item();
   };
   const double late_gain = minimise_until_it_overfits(
       parameters, {.loss = loss, .rows = n, .replayable = true}, held_loss, training, where.seed);
 
   std::vector<double> quantiles = transpose(out_of_fold()).read();
   for (double& value : quantiles) value *= unit;
-  return {made, std::move(quantiles), late_gain};
+  return {std::make_shared<QuantileNetwork>(network.form(), read(parameters.backend(), parameters.values()),
+                                            where),
+          std::move(quantiles), late_gain};
 }
 
 }  // namespace tapegp

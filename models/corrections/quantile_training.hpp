@@ -12,6 +12,7 @@ struct QuantileTraining {
   Index held = 0;        ///< how many of the last rows are in a fold: a multiple of the count of folds
   Index batch_size = 0;
   double learning_rate = 0;
+  double detail_pace = 1;  ///< as in the network's form
   std::function<bool(const Progress&)> progress;
 };
 

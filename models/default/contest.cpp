@@ -10,16 +10,6 @@ namespace {
 
 double total(const std::vector<double>& values) { return std::reduce(values.begin(), values.end()); }
 
-/// Of 90% intervals, summed.
-double interval_score(const Prediction& p, std::span<const double> y) {
-  constexpr double alpha = 0.1;
-  const std::vector<double> lower = p.quantile(alpha / 2), upper = p.quantile(1 - alpha / 2);
-  double score = 0;
-  for (std::size_t i = 0; i < y.size(); ++i)
-    score += upper[i] - lower[i] + 2 / alpha * std::max({0.0, lower[i] - y[i], y[i] - upper[i]});
-  return score;
-}
-
 QuantileTraining training_for(Index rows, Index columns, const DefaultPolicy::Network& size,
                               const ModelOptions& given) {
   const DefaultPolicy& policy = default_policy;
@@ -84,7 +74,9 @@ std::vector<double> Contest::quantiles_of_base() const {
 }
 
 Entrant Contest::network_on_base() const {
-  return train_network(base_.out_of_sample, default_policy.small_network);
+  const double rows = static_cast<double>(base_.judged.rows());
+  return train_network(base_.out_of_sample, default_policy.small_network,
+                       std::min(1.0, rows / default_policy.rows_for_full_pace));
 }
 
 Entrant Contest::network_on_linear_model(double to_beat) const {
@@ -101,7 +93,8 @@ Entrant Contest::network_on_linear_model(double to_beat) const {
   return best;
 }
 
-Entrant Contest::train_network(const Prediction& base, const DefaultPolicy::Network& size) const {
+Entrant Contest::train_network(const Prediction& base, const DefaultPolicy::Network& size,
+                               double detail_pace) const {
   const Index n = std::ssize(base.mean);
   const Index first = rows_.x.rows - n;
   Random random(options_.seed, Random::Purpose::ties);
@@ -125,6 +118,8 @@ Entrant Contest::train_network(const Prediction& base, const DefaultPolicy::Netw
   const MatrixView x = column_major(features, std::ssize(features) / n);
   QuantileTraining training = training_for(n, x.cols, size, options_);
   training.held = held_;
+  training.detail_pace = detail_pace;
+  training.learning_rate *= std::sqrt(detail_pace);
   const CrossFittedNetwork trained = train_quantile_network(x, errors, weights, training, where());
   std::vector<double> quantiles(trained.out_of_fold.size());
   QuantileStack::add(1, base, trained.out_of_fold, quantiles);
@@ -145,15 +140,13 @@ TransformedTarget::Form Contest::form_for(std::vector<double> quantiles) const {
   for (double& score : scores)
     score = std::clamp(score, QuantileCurve::score_of_knot(0), -QuantileCurve::score_of_knot(0));
   form.true_scores = smoothed_quantiles(scores);
-  Prediction p = form.restored(on_scale);
+  const Prediction p = form.restored(on_scale);
   std::vector<double> y;
   for (const double t : rows_.y.last(held_)) y.push_back(target_.scale.restore(t));
   form.bias = std::clamp(total(residuals(y, p.mean)) / total(p.sd), -default_policy.most_bias,
                          default_policy.most_bias);
-  if (!target_.is_whole) return form;
-  const double unrounded = interval_score(p, y);
-  p.range.is_whole = true;
-  form.limits.is_whole = form.limits.is_whole || interval_score(p, y) <= unrounded;
+  // The networks have learnt spread targets, which only rounding takes back to whole ones.
+  form.limits.is_whole = target_.is_whole;
   return form;
 }
 

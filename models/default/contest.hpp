@@ -35,7 +35,8 @@ class Contest {
   [[nodiscard]] std::vector<double> quantiles_of_base() const;
 
   [[nodiscard]] double loss_of(std::vector<double> quantiles) const;
-  /// How to take such quantiles back to the target: recalibrated, with the mean's bias, and perhaps rounded.
+  /// How to take such quantiles back to the target: recalibrated, with the mean's bias, and rounded if it is
+  /// whole.
   [[nodiscard]] TransformedTarget::Form form_for(std::vector<double> quantiles) const;
 
   [[nodiscard]] Index held() const { return held_; }
@@ -43,7 +44,8 @@ class Contest {
 
  private:
   /// `base` predicts the last rows, each without its own target.
-  [[nodiscard]] Entrant train_network(const Prediction& base, const DefaultPolicy::Network& size) const;
+  [[nodiscard]] Entrant train_network(const Prediction& base, const DefaultPolicy::Network& size,
+                                      double detail_pace = 1) const;
   [[nodiscard]] double weight_at(double mean, double sd) const;
   [[nodiscard]] CommitteeOptions where() const { return {options_.device, options_.threads, options_.seed}; }
 

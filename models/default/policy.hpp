@@ -55,11 +55,14 @@ struct DefaultPolicy {
   Network large_network{128, 3, 4000,
                         0.005};  ///< on the linear model, if the small one passes these three tests
   Index fewest_rows_for_a_large_network = 3000;
-  double least_late_gain = 0.01;  ///< else it has learnt all that there is
+  double least_late_gain = 0.005;  ///< else it has learnt all that there is
   double small_network_within =
       1.25;  ///< of the loss on the GP; if it is further off, no larger one will win
   Index fewest_rows_for_a_network =
       60;  ///< with fewer it stays untrained, and gives the errors' own quantiles
+  /// With fewer, a network on a GP learns more slowly, and its median and shape most so, or it would overfit
+  /// before it has the scale.
+  double rows_for_full_pace = 2000;
   Index small_batch = 128;
   Index batch = 256;
   Index fewest_rows_for_a_batch = 4000;
@@ -76,7 +79,7 @@ struct DefaultPolicy {
   int weight_steps = 10;
   double least_gain_from_gp = 0.002;     ///< a GP that adds less to a network is not worth its time
   double least_gain_from_stack = 0.005;  ///< over a GP by itself, which can answer more
-  double chance_gain_rows = 5;  ///< this over the held rows adds to it, as the stack is chosen on them
+  double chance_gain_rows = 3;  ///< this over the held rows adds to it, as the stack is chosen on them
   double most_bias = 0.25;      ///< of the mean, in sds; more would be the work of a few rows
 };
 

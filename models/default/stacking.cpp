@@ -61,7 +61,7 @@ Model stack(const Base& base, const Observations& rows, const Target& target, co
   const std::vector<double> quantiles = blended(on_base, on_linear, weight);
   const TransformedTarget::Form form = contest.form_for(quantiles);
 
-  // Only a stack allows for the ties that rounding makes, and one that needs no GP is the faster.
+  // Only a stack gives whole ends, and one that needs no GP is the faster.
   const double least_gain =
       policy.least_gain_from_stack + policy.chance_gain_rows / static_cast<double>(contest.held());
   const bool is_welcome = form.limits.is_whole || weight == 1;

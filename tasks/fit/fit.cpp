@@ -14,9 +14,6 @@
 namespace tapegp {
 namespace {
 
-/// Beyond these, each query would take too long, and the calibration rows are a small share anyway.
-constexpr Index most_rows_for_full_conformal = 2000;
-
 /// Class probabilities cannot be recalled, so there every row trains.
 Copies copies_among(const Dataset& rows, const ModelOptions& options) {
   Copies copies(rows, options.ranks);
@@ -118,6 +115,17 @@ bool stands_in_for_new_inputs(const Familiarity& familiarity) {
 bool has_few_twins(const Dataset& rows) {
   constexpr Index rows_for_each_twin = 10;
   return rows_for_each_twin * Sets(keys_of(rows.x())).rows_with_a_twin() <= rows.rows();
+}
+
+/// The calibration rows inform a query through the GP, which misleads where the networks have found it far
+/// off.
+bool gains_by_full_conformal(const Model& model) {
+  constexpr Index most_rows =
+      2000;  // beyond, a query takes too long, and the calibration rows are a small share
+  constexpr double least_loss = 0.875;  // of any candidate, over the GP's
+  const ModelSummary& summary = model.summary();
+  return FullConformal::suits(model) && summary.rows <= most_rows &&
+         std::ranges::all_of(summary.trials, [](const Trial& trial) { return trial.error >= least_loss; });
 }
 
 /// `split` has every row for training.
@@ -262,8 +270,7 @@ CalibratedModel fit(Split split, const ModelOptions& options, const CalibrationO
 
   std::shared_ptr<const FullConformal> full;
   if (calibration.method == Conformal::full ||
-      (free_hand && calibration.score == Score::normalized && FullConformal::suits(model) &&
-       split.train.rows() <= most_rows_for_full_conformal)) {
+      (free_hand && calibration.score == Score::normalized && gains_by_full_conformal(model))) {
     Dataset plain = plain_rows(scores.scored).rows;
     if (plain.rows() > 0 && !stands_in_for_new_inputs(scores.familiarity) &&
         (calibration.method || has_few_twins(plain)))
