@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include <tapegp/engine/order.hpp>
+#include <tapegp/models/composites/locally_scaled.hpp>
 #include <tapegp/models/default/candidates.hpp>
 #include <tapegp/models/default/outliers.hpp>
 #include <tapegp/models/default/policy.hpp>
@@ -85,6 +86,17 @@ Prediction cross_fitted(const Dataset& rows, const ModelOptions& given) {
   return all;
 }
 
+/// If one holds on unseen rows.
+Base with_local_scale(Base base, const ModelOptions& given) {
+  const auto scaled =
+      std::make_shared<LocallyScaled>(base.model.component(), base.judged.view(), base.out_of_sample, given);
+  if (!scaled->varies()) return base;
+  base.out_of_sample = scaled->predict_given(base.judged.x(), base.out_of_sample, given.threads);
+  base.model = {scaled, base.model.summary()};
+  base.name += " with a local scale";
+  return base;
+}
+
 }  // namespace
 
 GpCandidate::GpCandidate(Dataset shuffled, const ModelOptions& given)
@@ -121,10 +133,12 @@ Base GpCandidate::as_base(const ModelOptions& given) const {
   summary.free_of_noise = is_free_of_noise(judged().y, {errors(), summary.noise_sd});
   const bool may_overfit = n >= policy.fewest_rows_for_a_stack && n <= policy.most_cross_fitted_rows &&
                            n < policy.fewest_rows_for_each_input * rows.columns;
-  return {{model.component(), summary},
-          judged().take(index_range(0, judged().x.rows)),
-          may_overfit ? cross_fitted(rows, given) : left_out,
-          model.abilities().exact ? "an exact GP" : "a local GP"};
+  Base base{{model.component(), summary},
+            judged().take(index_range(0, judged().x.rows)),
+            may_overfit ? cross_fitted(rows, given) : left_out,
+            model.abilities().exact ? "an exact GP" : "a local GP"};
+  return n > 1 && n < policy.fewest_rows_without_a_local_scale ? with_local_scale(std::move(base), given)
+                                                               : base;
 }
 
 Base train_tree_candidate(const Observations& rows, std::span<const Index> order, const ModelOptions& given) {

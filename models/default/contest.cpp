@@ -15,12 +15,11 @@ QuantileTraining training_for(Index rows, Index columns, const DefaultPolicy::Ne
   const DefaultPolicy& policy = default_policy;
   MlpOptions hidden = given.mlp;
   if (hidden.widths == MlpOptions().widths) hidden.widths.assign(size.depth, size.width);
-  const Index ramps =
-      std::min(rows / policy.rows_for_each_ramp + policy.fewest_ramps, policy.ramps_in_all / columns);
+  const Index ramps = std::min(rows / policy.rows_for_each_ramp, policy.most_ramps);
   const Index batch = rows < policy.fewest_rows_for_a_batch ? policy.small_batch : policy.batch;
   return {
       .hidden = hidden,
-      .most_ramps = std::clamp(ramps, policy.fewest_ramps, policy.most_ramps),
+      .most_ramps = std::min(ramps, std::max(policy.fewest_ramps, policy.ramps_in_all / columns)),
       .steps = rows < policy.fewest_rows_for_a_network ? 0 : size.steps,
       .batch_size = rows_per_step(rows, given.training.batch_size.value_or(batch)),
       .learning_rate = size.learning_rate * given.training.learning_rate / TrainingOptions().learning_rate,

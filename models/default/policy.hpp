@@ -34,6 +34,8 @@ struct DefaultPolicy {
   Index fewest_rows_for_each_input = 40;
   Index most_cross_fitted_rows = 1000;
   Index parameter_folds = 3;
+  /// With fewer, a whole distribution is often too much to learn, and one shrunk scale is steadier.
+  Index fewest_rows_without_a_local_scale = 300;
 
   // The tree.
 
@@ -66,10 +68,10 @@ struct DefaultPolicy {
   Index small_batch = 128;
   Index batch = 256;
   Index fewest_rows_for_a_batch = 4000;
-  Index rows_for_each_ramp = 150;
-  Index fewest_ramps = 3;
+  Index rows_for_each_ramp = 100;
   Index most_ramps = 20;
   Index ramps_in_all = 600;     ///< which holds the time level on wide tables
+  Index fewest_ramps = 3;       ///< that this leaves for each input
   double beyond_a_limit = 0.5;  ///< in the base's sds: how far the targets on a limit are spread beyond it
 
   // Combining them.
