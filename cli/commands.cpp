@@ -307,6 +307,7 @@ void calibrate(const CalibrateArguments& arguments) {
 
 void forecast(const ForecastArguments& arguments) {
   check_options(arguments);
+  require_fit_to_forecast(arguments.model);
   if (!arguments.report.empty()) require_writable(arguments.report, {arguments.data});
   TableOptions reading = arguments.table;
   reading.is_series = true;

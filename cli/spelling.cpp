@@ -7,11 +7,11 @@ namespace tapegp::cli {
 namespace {
 
 /// Other words between backticks are a user's own.
-constexpr std::array<std::string_view, 28> named_options{
-    "alpha",     "date_format",   "decimal",   "encoding",  "header",  "horizon",     "ignore",
-    "input",     "keep_outliers", "known",     "lower",     "missing", "not_missing", "online",
-    "row_names", "score",         "separator", "shift",     "skip",    "step",        "subject",
-    "target",    "target_range",  "text",      "transform", "unusual", "upper",       "window"};
+constexpr std::array<std::string_view, 29> named_options{
+    "alpha", "cycles",        "date_format", "decimal", "encoding", "header",      "horizon", "ignore",
+    "input", "keep_outliers", "known",       "lower",   "missing",  "not_missing", "online",  "row_names",
+    "score", "separator",     "shift",       "skip",    "step",     "subject",     "target",  "target_range",
+    "text",  "transform",     "unusual",     "upper",   "window"};
 
 }  // namespace
 

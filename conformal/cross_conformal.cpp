@@ -43,7 +43,7 @@ Intervals CrossConformal::intervals(std::span<const Predicted> by_fold, const Pr
   };
   const std::vector<Index> groups = by_folds(strata.calibration.groups.codes);
   const std::vector<double> weights = by_folds(strata.calibration.weights);
-  const std::vector<Index> sides = picked(errors_.sides, order_);
+  const RangeSides sides = picked(errors_.sides, order_);
   const StrataOfBoth ordered{{{groups}, weights}, strata.queries};
   constexpr Index bytes_for_each_row = 3 * sizeof(double);
   IntervalBuilder builder(options, bands[0].rows());

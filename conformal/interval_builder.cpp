@@ -16,26 +16,19 @@ void validate(const PredictOptions& options) {
     require<OptionError>(std::isfinite(threshold), "a threshold is {}; it must be finite", threshold);
 }
 
-std::vector<Index> sides_of(std::span<const double> y, const TargetRange& range) {
-  std::vector<Index> sides;
-  const bool is_open =
-      range.lowest == -TargetRange::none && range.highest == TargetRange::none && !range.is_whole;
-  if (is_open || std::ranges::all_of(y, [&](double value) { return range.side_of(value) == 0; }))
-    return sides;
-  for (const double value : y) sides.push_back(range.side_of(value));
-  return sides;
-}
-
-void score_sides(std::span<const Index> sides, Tail tail, std::span<double> scores) {
-  const Index harmless = tail == Tail::below ? 1 : tail == Tail::above ? -1 : 0;
-  for (std::size_t i = 0; i < sides.size(); ++i) {
-    if (sides[i] != 0 && sides[i] != harmless) scores[i] = score_out_of_range;
-  }
-}
-
 double Ties::quantile(std::vector<double>& scores, double alpha) const {
   return weights.empty() ? conformal_quantile(scores, alpha)
                          : ConformalQuantiles(scores, weights).at(alpha, query_weight);
+}
+
+RangedQuantile Ties::ranged_quantile(std::vector<double>& scores, Tail tail, double alpha) const {
+  if (sides.empty()) {
+    const double q = quantile(scores, alpha);
+    return RangedQuantile::of(q, q, q);
+  }
+  std::vector<double> plain = scores, held = scores;  // the scores must keep the order of the sides
+  score_sides(sides, tail, held);
+  return RangedQuantile::of(quantile(held, alpha), quantile(held, alpha / 2), quantile(plain, alpha));
 }
 
 void Ties::weigh(const StrataOfBoth& strata, Index query) {
@@ -80,21 +73,16 @@ IntervalBuilder::IntervalBuilder(const PredictOptions& request, Index rows)
 void IntervalBuilder::fill(Index row, Ties& ties) {
   const auto negate = [&] { std::ranges::for_each(ties.signed_scores, [](double& tie) { tie = -tie; }); };
   for (const Bound& bound : bounds_) {
-    const auto end = [&](std::vector<double>& two_sided, double Interval::* side) {
-      std::vector<double>& scores = bound.tail == Tail::both ? two_sided : ties.signed_scores;
-      const auto end_at = [&](double q) {
-        return moved_out({ties.centre, ties.centre}, q * (1 + std::copysign(ties.rounding, q))).*side;
-      };
-      if (ties.sides.empty()) return kept_in(ties.range, end_at(ties.quantile(scores, bound.alpha)));
-      std::vector<double> copy = scores;  // which must keep the order of the sides
-      score_sides(ties.sides, bound.tail, copy);
-      const double q = ties.quantile(copy, bound.alpha);
-      return q < score_out_of_range ? kept_in(ties.range, end_at(q))
-                                    : end_at(ties.quantile(copy = scores, bound.alpha));
+    const auto reach = [&](std::vector<double>& two_sided) {
+      const RangedQuantile q = ties.ranged_quantile(bound.tail == Tail::both ? two_sided : ties.signed_scores,
+                                                    bound.tail, bound.alpha);
+      if (q.is_lifted()) note_lifted_range();
+      return q.kept_to(ties.range, moved_out({ties.centre, ties.centre},
+                                             q.value * (1 + std::copysign(ties.rounding, q.value))));
     };
     if (bound.tail == Tail::below) negate();
-    if (bound.lower != nullptr) bound.lower[row] = end(ties.below, &Interval::lower);
-    if (bound.upper != nullptr) bound.upper[row] = end(ties.above, &Interval::upper);
+    if (bound.lower != nullptr) bound.lower[row] = reach(ties.below).lower;
+    if (bound.upper != nullptr) bound.upper[row] = reach(ties.above).upper;
     if (bound.tail == Tail::below) negate();
   }
   uncross(row);
@@ -114,6 +102,7 @@ void IntervalBuilder::fill(Index row, Ties& ties) {
 
 Intervals IntervalBuilder::finish(Index calibration_rows) && {
   out.warning = calibration_shortfall(calibration_rows, std::ranges::min(bounds_, {}, &Bound::alpha).alpha);
+  warn_of_lifted_range();
   return std::move(out);
 }
 

@@ -1,28 +1,13 @@
 // Breaks a request into conformal quantiles, and gathers them.
 #pragma once
 
+#include <atomic>
+#include <memory>
+
+#include <tapegp/conformal/range_rule.hpp>
 #include <tapegp/conformal/score_pools.hpp>
-#include <tapegp/data/target_range.hpp>
 
 namespace tapegp {
-
-/// Which misses a score counts.
-enum class Tail : std::uint8_t { both, below, above };
-
-/// The score of a target outside its range. It stands for infinity, which is kept for too few scores.
-constexpr double score_out_of_range = std::numeric_limits<double>::max();
-/// Each target's side of the range, or nothing if all are within.
-std::vector<Index> sides_of(std::span<const double> y, const TargetRange& range);
-/// Gives that score to the rows on a side that the tail counts.
-void score_sides(std::span<const Index> sides, Tail tail, std::span<double> scores);
-/// An end stays infinite where there are too few scores, since those would have to vouch for the range too.
-inline double kept_in(const TargetRange& range, double end) {
-  return std::isinf(end) ? end : range.nearest(end);
-}
-/// The chance of a target above a threshold, from an estimate that ignores the range.
-inline double chance_within(const TargetRange& range, double threshold, double estimate) {
-  return threshold < range.lowest ? 1 : threshold >= range.highest ? 0 : estimate;
-}
 
 /// For one query, how far from its centre a target ties with each calibration row's score.
 struct Ties {
@@ -35,10 +20,11 @@ struct Ties {
   std::vector<double> weights;        ///< empty if all are 1
   double query_weight = 1;
   TargetRange range;
-  std::span<const Index> sides;  ///< as `sides_of` gives them
+  std::span<const TargetRange::Side> sides;  ///< as `sides_of` gives them
 
   /// It may reorder the scores.
   [[nodiscard]] double quantile(std::vector<double>& scores, double alpha) const;
+  [[nodiscard]] RangedQuantile ranged_quantile(std::vector<double>& scores, Tail tail, double alpha) const;
   /// Rows of another group than the query's weigh nothing.
   void weigh(const StrataOfBoth& strata, Index query);
 };
@@ -68,6 +54,12 @@ class IntervalBuilder {
     out.lower[row] = ends.lower;
     out.upper[row] = ends.upper;
   }
+  /// Any thread may call this.
+  void note_lifted_range() { lifted_->store(true); }
+  /// Afterwards, if there is no other warning.
+  void warn_of_lifted_range() {
+    if (out.warning.empty() && lifted_->load()) out.warning = lifted_range_warning;
+  }
   /// The result of `fill`, with any warning.
   Intervals finish(Index calibration_rows) &&;
 
@@ -76,6 +68,7 @@ class IntervalBuilder {
  private:
   std::vector<Bound> bounds_;
   std::vector<double> thresholds_;
+  std::unique_ptr<std::atomic<bool>> lifted_ = std::make_unique<std::atomic<bool>>();
 };
 
 }  // namespace tapegp

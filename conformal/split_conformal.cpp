@@ -54,15 +54,15 @@ struct SplitConformal::State {
                                                              const Bands& queries, Score score,
                                                              const Strata& strata) const {
     const TiedTargets tied(errors.targets);
-    const bool by_isotonic_regression =
-        tied.has_common_value() && !errors.has_curves;  // which follow ties themselves
+    // Whole ends rest on scores that allow for the steps, and the chances then agree with them.
+    const bool by_isotonic_regression = tied.has_common_value() && !errors.range.is_whole;
     const auto score_at = [&](double error, double spread) {
       return ScoreScale(score, 0, spread).score(error, Tail::above);
     };
     std::vector<std::vector<double>> columns;
     for (const double asked : thresholds) {
-      const double t =
-          errors.range.is_whole ? errors.range.before_rounding(asked) : tied.between_values(asked);
+      const double t = errors.range.is_whole || queries.has_curves() ? errors.range.before_rounding(asked)
+                                                                     : tied.between_values(asked);
       std::vector<double> own = reserved(queries.rows());
       // Just past the threshold, as a target that equals it does not exceed it.
       for (Index i = 0; i < queries.rows(); ++i)
@@ -71,8 +71,12 @@ struct SplitConformal::State {
       columns.push_back(pools(Tail::above, score, 0)->p_values(own, strata, 0.5));
       if (!by_isotonic_regression) continue;
       Exceedances known{.strata = errors.strata()};
-      for (std::size_t i = 0; const double y : errors.targets) {
-        known.scores.push_back(score_at(t - (y - errors.values[i]), errors.sd.empty() ? 1 : errors.sd[i]));
+      for (Index i = 0; const double y : errors.targets) {
+        const double sd = errors.sd.empty() ? 1 : errors.sd[i];
+        const double error = errors.curves.empty()
+                                 ? t - (y - errors.values[i])
+                                 : sd * QuantileCurve(errors.curves, i).score_of((t - errors.means[i]) / sd);
+        known.scores.push_back(score_at(error, sd));
         known.happened.push_back(y > asked ? 1 : 0);
         ++i;
       }
@@ -104,6 +108,8 @@ SplitConformal::Errors errors_of(std::span<const double> y, const Predicted& row
   const Bands bands(rows, score);
   std::vector<double> spreads = filled(bands.has_spreads() ? bands.rows() : 0);
   for (Index i = 0; i < std::ssize(spreads); ++i) spreads[i] = bands.spread(i);
+  const bool tied = are_tied(y);
+  const bool keeps_curves = tied && bands.has_curves() && !rows.range.is_whole;
   return {score,
           bands.errors(y),
           std::move(spreads),
@@ -112,8 +118,9 @@ SplitConformal::Errors errors_of(std::span<const double> y, const Predicted& row
           true,
           copied(rows.kinds),
           rows.stand_ins,
-          copied(y.first(are_tied(y) ? y.size() : 0)),
-          bands.has_curves(),
+          copied(y.first(tied ? y.size() : 0)),
+          copied(rows.mean.first(keeps_curves ? y.size() : 0)),
+          copied(rows.curves.first(keeps_curves ? rows.curves.size() : 0)),
           rows.range,
           sides_of(y, rows.range)};
 }
@@ -131,6 +138,10 @@ SplitConformal::SplitConformal(Errors errors) {
   require_finite(errors.targets, "calibration targets");
   require(errors.sides.empty() || errors.sides.size() == errors.values.size(),
           "there are {} errors but {} sides", errors.values.size(), errors.sides.size());
+  require(errors.curves.empty() || errors.means.size() == errors.values.size(),
+          "there are {} errors but {} means", errors.values.size(), errors.means.size());
+  require_curves(errors.curves, std::ssize(errors.values));
+  require_finite(errors.means, "calibration means");
   validate(errors.range);
   const auto state = std::make_shared<State>();
   if (!errors.sides.empty()) {
@@ -163,17 +174,22 @@ Intervals SplitConformal::intervals(const Predicted& queries, const PredictOptio
   const TargetRange range = errors().range;
   for (const IntervalBuilder::Bound& bound : builder.bounds()) {
     const Score score = bound.is_end ? errors().score : unbanded;
-    const auto quantiles = [&](const State& state) {
-      return state.quantiles(bound.tail, score, z, bound.alpha, bands.rows(), strata, out.warning);
+    const auto quantiles = [&](const State& state, double alpha, std::string& warning) {
+      return state.quantiles(bound.tail, score, z, alpha, bands.rows(), strata, warning);
     };
-    const Cutoffs lifted = quantiles(*state_);
-    const Cutoffs q = state_->within_range ? quantiles(*state_->within_range) : lifted;
+    const State* const within = state_->within_range.get();
+    std::string unheeded;
+    const Cutoffs plain = quantiles(*state_, bound.alpha, out.warning);
+    const Cutoffs held = within != nullptr ? quantiles(*within, bound.alpha, unheeded) : Cutoffs();
+    const Cutoffs half = within != nullptr ? quantiles(*within, bound.alpha / 2, unheeded) : Cutoffs();
     open_backend(Device::cpu, options.threads)
         .for_each_chunk(bands.rows(), 32, 0, [&](Backend&, Index first, Index count) {
           for (Index i = first; i < first + count; ++i) {
-            const bool holds = q[i] < score_out_of_range;
-            Interval ends = bands.ends(i, score, z, holds ? q[i] : lifted[i]);
-            if (holds) ends = {range.nearest(ends.lower), range.nearest(ends.upper)};
+            const double own = plain[i];
+            const auto q = within != nullptr ? RangedQuantile::of(held[i], half[i], own)
+                                             : RangedQuantile::of(own, own, own);
+            if (q.is_lifted()) builder.note_lifted_range();
+            const Interval ends = q.kept_to(range, bands.ends(i, score, z, q.value));
             if (bound.lower != nullptr) bound.lower[i] = ends.lower;
             if (bound.upper != nullptr) bound.upper[i] = ends.upper;
             if (bound.is_end) builder.uncross(i);
@@ -181,6 +197,7 @@ Intervals SplitConformal::intervals(const Predicted& queries, const PredictOptio
         });
   }
 
+  builder.warn_of_lifted_range();
   if (!options.thresholds.empty())
     out.exceedances = state_->exceedances(options.thresholds, bands, unbanded, strata);
   return std::move(out);

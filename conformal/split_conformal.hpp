@@ -3,8 +3,8 @@
 
 #include <memory>
 
+#include <tapegp/conformal/range_rule.hpp>
 #include <tapegp/conformal/score_pools.hpp>
-#include <tapegp/data/target_range.hpp>
 
 namespace tapegp {
 
@@ -30,8 +30,7 @@ struct Predicted {
   /// A QuantileCurve for each row, if they are not normal. The normalized score is then the size of a
   /// target's normal score, so that intervals follow the skew.
   std::span<const double> curves;
-  /// Of calibration rows. A target outside it scores infinity; where that leaves no bound, the range is
-  /// lifted.
+  /// Of calibration rows. A target outside it scores infinity, and where those take half of α it is lifted.
   TargetRange range;
 
   [[nodiscard]] Strata strata() const { return {groups, weights, kinds, stand_ins}; }
@@ -54,10 +53,10 @@ class SplitConformal {
     bool has_signs = false;  ///< with their sizes alone, it answers for both sides only
     std::vector<Index> kinds;
     Index stand_ins = 0;
-    std::vector<double> targets;  ///< kept only if many of them share values
-    bool has_curves = false;
+    std::vector<double> targets;        ///< kept only if many of them share values
+    std::vector<double> means, curves;  ///< kept with those, if the rows had curves
     TargetRange range;
-    std::vector<Index> sides;  ///< of the range, that each target lies on; empty if all are within
+    RangeSides sides;  ///< empty if every target is within
 
     [[nodiscard]] Strata strata() const { return {{groups}, weights, kinds, stand_ins}; }
   };

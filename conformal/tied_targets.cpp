@@ -32,10 +32,20 @@ class IsotonicCurve {
  public:
   IsotonicCurve(const Exceedances& known, std::vector<Index> rows)
       : least_(0.5 / static_cast<double>(rows.size() + 1)) {
-    std::ranges::sort(rows, {}, [&](Index row) { return std::pair(known.scores[row], known.happened[row]); });
-    for (const Index row : rows) {
-      const double weight = known.strata.weights.empty() ? 1 : known.strata.weights[row];
-      if (weight > 0) add({known.scores[row], known.happened[row], weight});
+    sort_places(rows, [&](Index row) { return known.scores[row]; });
+    // Row by row, the first and last few would claim certainty. So they come in lots.
+    const auto in_a_lot = static_cast<std::size_t>(std::sqrt(rows.size()));
+    const std::size_t lots = rows.size() / std::max<std::size_t>(1, in_a_lot);
+    for (std::size_t lot = 0; lot < lots; ++lot) {
+      const std::span own(rows.begin() + static_cast<Index>(lot * rows.size() / lots),
+                          rows.begin() + static_cast<Index>((lot + 1) * rows.size() / lots));
+      double happened = 0, total = 0;
+      for (const Index row : own) {
+        const double weight = known.strata.weights.empty() ? 1 : known.strata.weights[row];
+        happened += weight * known.happened[row];
+        total += weight;
+      }
+      if (total > 0) add({known.scores[own[own.size() / 2]], happened / total, total});
     }
   }
 
@@ -57,7 +67,7 @@ class IsotonicCurve {
 
   void add(Block block) {
     while (!blocks_.empty() &&
-           (blocks_.back().chance < block.chance || blocks_.back().score == block.score)) {
+           (blocks_.back().chance < block.chance || blocks_.back().score >= block.score)) {
       const Block before = blocks_.back();
       const double share = block.weight / (before.weight + block.weight);
       block = {std::lerp(before.score, block.score, share), std::lerp(before.chance, block.chance, share),

@@ -52,6 +52,17 @@ bool is_new(const Input& input, double value) {
   return is_category(input) && !holds(input.levels, value) && !holds(input.rare, value);
 }
 
+void append_encoded(const Input& input, double value, Encoder::Categories as, std::vector<double>& out) {
+  const bool is_missing = std::isnan(value);
+  if (is_category(input) && as == Encoder::Categories::codes) {
+    out.push_back(is_missing ? input.fill : holds(input.levels, value) ? value : new_category);
+    return;
+  }
+  if (!is_category(input)) out.push_back(is_missing ? input.fill : value);
+  for (const Index level : input.levels) out.push_back(value == static_cast<double>(level) ? 1 : 0);
+  if (input.marks_missing) out.push_back(is_missing ? 1 : 0);
+}
+
 }  // namespace
 
 Encoder Encoder::learn(const Columns& columns, const Dataset& training, Categories categories) {
@@ -107,18 +118,7 @@ Dataset Encoder::encode(const Dataset& rows) const {
   }
   encoded.inputs = reserved(rows.rows() * encoded.columns);
   for (auto next = rows.inputs.begin(); next != rows.inputs.end();) {
-    for (const Input& input : inputs) {
-      const double value = *next++;
-      const bool is_missing = std::isnan(value);
-      if (is_category(input) && categories == Categories::codes) {
-        encoded.inputs.push_back(is_missing ? input.fill : holds(input.levels, value) ? value : new_category);
-        continue;
-      }
-      if (!is_category(input)) encoded.inputs.push_back(is_missing ? input.fill : value);
-      for (const Index level : input.levels)
-        encoded.inputs.push_back(value == static_cast<double>(level) ? 1 : 0);
-      if (input.marks_missing) encoded.inputs.push_back(is_missing ? 1 : 0);
-    }
+    for (const Input& input : inputs) append_encoded(input, *next++, categories, encoded.inputs);
   }
   return encoded;
 }

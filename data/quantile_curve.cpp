@@ -34,7 +34,7 @@ std::vector<double> QuantileCurve::masses() {
 }
 
 double QuantileCurve::at(double score) const {
-  if (is_straight()) return score;
+  if (is_straight() || std::isnan(score)) return score;
   const double place = score / step + middle;
   const auto knot = static_cast<Index>(std::clamp(place, 0.0, knots - 2.0));
   return values_[knot] + (place - static_cast<double>(knot)) * (values_[knot + 1] - values_[knot]);
@@ -49,7 +49,7 @@ double QuantileCurve::score_of(double standardised) const {
 
 double QuantileCurve::score_of_target(double y, double mean, double sd, const TargetRange& range,
                                       Random& random) const {
-  if (is_straight() || range.side_of(y) != 0) return score_of((y - mean) / sd);
+  if (is_straight() || range.side_of(y) != TargetRange::Side::within) return score_of((y - mean) / sd);
   if (range.is_whole) return score_of((TargetRange::spread(y, random.uniform()) - mean) / sd);
   const double score = score_of((y - mean) / sd);
   if (y == range.lowest) return normal_below(score, random.uniform());

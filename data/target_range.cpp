@@ -58,7 +58,7 @@ void validate(const TargetRange& range) {
 void require_within(const TargetRange& range, std::span<const double> y, std::span<const Index> row_numbers) {
   validate(range);
   for (Index i = 0; i < std::ssize(y); ++i) {
-    require(range.side_of(y[i]) == 0,
+    require(range.side_of(y[i]) == TargetRange::Side::within,
             "the target {} of row {} lies outside `target_range`; mend the row, or widen the range", y[i],
             row_numbers.empty() ? i + 1 : row_numbers[i]);
   }

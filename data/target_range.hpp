@@ -13,6 +13,8 @@ namespace tapegp {
 struct TargetRange {
   static constexpr double none = std::numeric_limits<double>::infinity();
 
+  enum class Side : std::uint8_t { within, below, above, between_steps };
+
   /// The limits that some targets show: 0 if none passes it, and any value that they pile up against.
   static TargetRange of(std::span<const double> y);
 
@@ -28,10 +30,9 @@ struct TargetRange {
   [[nodiscard]] double before_rounding(double threshold) const {
     return is_whole ? std::floor(threshold) + 0.5 : threshold;
   }
-  /// −1 below the limits, 1 above them, and 0 within. A fraction, where it must be whole, lies on both
-  /// sides: 2.
-  [[nodiscard]] int side_of(double y) const {
-    return is_whole && y != std::round(y) ? 2 : y < lowest ? -1 : y > highest ? 1 : 0;
+  [[nodiscard]] Side side_of(double y) const {
+    if (is_whole && y != std::round(y)) return Side::between_steps;
+    return y < lowest ? Side::below : y > highest ? Side::above : Side::within;
   }
 
   double lowest = -none;

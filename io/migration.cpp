@@ -109,7 +109,8 @@ Json migrated_calibration(Json& file) {
                       {"kinds", Json::array()},
                       {"stand_ins", 0},
                       {"targets", no_numbers()},
-                      {"has_curves", false},
+                      {"means", no_numbers()},
+                      {"curves", no_numbers()},
                       {"range", no_range()},
                       {"sides", Json::array()}});
   Json calibration{{"method", "split"}, {"per_query", std::move(file["full_conformal"])}};

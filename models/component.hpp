@@ -14,7 +14,7 @@ class Component {
 
   /// The queries have been checked.
   [[nodiscard]] virtual Prediction predict(MatrixView x, int threads) const = 0;
-  /// The same, given the prediction of `first_gp`, which need not be made again.
+  /// The same, given the prediction of `first_gp`, which a composite can use in place of making it again.
   [[nodiscard]] virtual Prediction predict_given(MatrixView x, const Prediction& /*of_gp*/,
                                                  int threads) const {
     return predict(x, threads);

@@ -26,6 +26,13 @@ std::vector<double> standard_quantiles(const PredictiveShape* shape, std::size_t
   return middles;
 }
 
+/// Beyond that size it grows only as a logarithm.
+double reined_in(double value, double size) {
+  constexpr double give = 0.1;  // of the size
+  const double beyond = std::abs(value) - size;
+  return beyond > 0 ? std::copysign(size + give * size * std::log1p(beyond / (give * size)), value) : value;
+}
+
 }  // namespace
 
 Prediction Prediction::of_size(Index queries) {
@@ -36,18 +43,20 @@ Prediction Prediction::of_quantiles(std::vector<double> quantiles, const TargetR
   constexpr Index knots = QuantileCurve::knots;
   constexpr double least_sd = 0.01;  // of the quantiles' span, where a limit holds nearly all of them
   constexpr double least_rise = 1e-9;
+  constexpr double times_the_median = 3;
   static const std::vector<double> weights = QuantileCurve::masses();
   Prediction out = of_size(std::ssize(quantiles) / knots);
   for (Index i = 0; i < std::ssize(out.mean); ++i) {
     const std::span own(&quantiles[i * knots], knots);
     const double median = own[QuantileCurve::middle];
+    for (double& value : own)
+      value = reined_in(value, std::max(largest, times_the_median * std::abs(median)));
     const double span =
         std::max({own.back() - own.front(), std::numeric_limits<double>::epsilon() * std::abs(median),
                   std::numeric_limits<double>::min() / least_sd});
-    const double reach = std::max(largest, 2 * std::abs(median));
     double mean = 0, square = 0;  // in spans from the median, so that no unit overflows
     for (Index k = 0; k < knots; ++k) {
-      const double value = (range.clamped(std::clamp(own[k], -reach, reach)) - range.clamped(median)) / span;
+      const double value = (range.clamped(own[k]) - range.clamped(median)) / span;
       mean += weights.at(k) * value;
       square += weights.at(k) * value * value;
     }

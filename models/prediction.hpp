@@ -24,8 +24,8 @@ struct Prediction {
   static Prediction of_size(Index queries);
 
   /// From each query's quantiles at the knots of a QuantileCurve, query after query. The mean and sd are
-  /// those of values that stop at the range's limits. So that no wide tail can blow them up, those also stop
-  /// at a size of `largest`, or if it is more, twice the median's.
+  /// those of values that stop at the range's limits. So that no wide tail can blow up, quantiles are reined
+  /// in beyond a size of `largest`, or if it is more, three times the median's.
   static Prediction of_quantiles(std::vector<double> quantiles, const TargetRange& range = {},
                                  double largest = HUGE_VAL);
 

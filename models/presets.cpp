@@ -99,6 +99,8 @@ Model train(const Observations& rows, const ModelOptions& options) {
   const Preset preset = preset_of(options);
   const bool shares_rows = preset.gp && !preset.gp->inference(preset.gp->sizes)->needs_rows();
   require_trainable(shares_rows ? rows.x.rows : ranks.total(rows.x.rows), rows.x.cols, options);
+  require<OptionError>(!options.ordinal || !options.target_range,
+                       "an ordinal target keeps to its classes; leave out `target_range`");
   if (options.target_range)
     require_within(*options.target_range, ranks.gather(rows.y),
                    ranks.gather(std::vector(rows.row_numbers.begin(), rows.row_numbers.end())));

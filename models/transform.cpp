@@ -49,9 +49,10 @@ TargetScale choose_scale(const Observations& rows, Transform transform, const Mo
   const Ranks& ranks = options.ranks;
   const std::vector<double> y = ranks.gather(rows.y);
   if (transform != Transform::learnt) return TargetScale::of(transform, y);
-  if (std::ssize(y) < fewest || Scaler::of(row_major(y, 1)).scale == 0) return {};
+  if (std::ssize(y) < fewest || Scaler::of(row_major(y, 1)).scale == 0)
+    return TargetScale::of(Transform::none, y);
   std::vector<Index> some = Random(options.seed, Random::Purpose::initialisation).permutation(rows.x.rows);
-  some.resize(std::min(rows.x.rows, most_judged / ranks.size()));
+  some.resize(std::min(rows.x.rows, ceil_div(most_judged, ranks.size())));
   const Dataset sample = gathered(rows.take(some), ranks);
   const auto n = static_cast<double>(sample.rows());
 
@@ -59,7 +60,7 @@ TargetScale choose_scale(const Observations& rows, Transform transform, const Mo
   constexpr double for_each_signed_row = 0.15;
   const bool has_both_signs = std::ranges::min(y) < 0 && std::ranges::max(y) > 0;
 
-  TargetScale best;
+  Transform best = Transform::none;
   std::optional<double> to_beat;
   for (const Transform tried : {Transform::sqrt, Transform::log}) {
     const TargetScale scale = TargetScale::of(tried, y);
@@ -69,9 +70,11 @@ TargetScale choose_scale(const Observations& rows, Transform transform, const Mo
                 (has_both_signs ? for_each_signed_row : 0);
     const double density = mean_log_density(sample, scale, options);
     if (!(density > *to_beat)) break;  // a stronger one would do worse still
-    std::tie(best, to_beat) = std::pair(scale, density);
+    std::tie(best, to_beat) = std::pair(tried, density);
   }
-  return best;
+  // Rounding can differ between machines, and they must all work on one scale.
+  const Index of_first_rank = ranks.gather(std::vector{static_cast<Index>(best)})[0];
+  return TargetScale::of(static_cast<Transform>(of_first_rank), y);
 }
 
 OnScale::OnScale(const Observations& rows, const TargetScale& scale) : rows_(rows), y_(scale(rows.y)) {
@@ -91,18 +94,22 @@ ModelOptions without_target_options(ModelOptions options) {
   return options;
 }
 
+void restore_outliers(ModelSummary& summary, const TargetScale& scale) {
+  for (Outlier& outlier : summary.outliers) outlier.target = scale.restore(outlier.target);
+}
+
 Model train_transformed(const Observations& rows, const ModelOptions& given) {
   require<OptionError>(
       !given.ordinal && !given.likelihood,
       "`transform` is for Gaussian noise; an ordinal target or another likelihood has a scale of its own");
   const TargetScale scale = choose_scale(rows, given.transform.value_or(Transform::none), given);
-  Model inner = train(OnScale(rows, scale).view(), without_target_options(given));
-  if (scale.transform == Transform::none) return inner;
+  const Model inner = train(OnScale(rows, scale).view(), without_target_options(given));
   ModelSummary summary = inner.summary();
   summary.transform = scale.transform;
-  for (Outlier& outlier : summary.outliers) outlier.target = scale.restore(outlier.target);
+  restore_outliers(summary, scale);
   // A root or logarithm is asked for because the target keeps its sign.
   summary.target_range = given.target_range.value_or(TargetRange::of(given.ranks.gather(rows.y)));
+  if (scale.transform == Transform::none) return {inner.component(), summary};
   return {std::make_shared<TransformedTarget>(inner.component(),
                                               TransformedTarget::Form{scale, summary.target_range}),
           summary};

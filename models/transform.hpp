@@ -25,7 +25,10 @@ class OnScale {
 /// For a part of a model, whose targets are already on their scale.
 ModelOptions without_target_options(ModelOptions options);
 
+/// Takes their targets from the scale back to the table's units.
+void restore_outliers(ModelSummary& summary, const TargetScale& scale);
+
 /// A named model of the transformed target.
-Model train_transformed(const Observations& rows, const ModelOptions& options);
+Model train_transformed(const Observations& rows, const ModelOptions& given);
 
 }  // namespace tapegp

@@ -143,10 +143,17 @@ Timeline::Timeline(std::span<const double> y, const ForecastOptions& options) : 
   calibration = std::llround((options.train_share + options.calibration_share) * static_cast<double>(known));
 }
 
+void require_fit_to_forecast(const ModelOptions& model) {
+  require<OptionError>(
+      !model.transform && !model.target_range && !model.cycles,
+      "a forecast models the changes in a series, so it takes no `transform`, `target_range` or `cycles`");
+}
+
 std::vector<Forecast> forecast(MatrixView x, std::span<const double> y, const ForecastOptions& options) {
   require<OptionError>(options.horizon > 0, "the horizon is {}; it must be at least 1", options.horizon);
   require<OptionError>(options.online.score != Score::quantile,
                        "a forecast takes the normalized, absolute or interval score");
+  if (options.model.options) require_fit_to_forecast(*options.model.options);
   (void)OnlineConformal({options.online, {0}});  // checks its options before the long work
   for (const Index lag : options.lags)
     require<OptionError>(lag > 0 && lag < std::ssize(y),

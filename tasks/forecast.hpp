@@ -56,4 +56,7 @@ struct ForecastMetrics : IntervalMetrics {
 
 ForecastMetrics measure(const Forecast& forecast, double alpha, Index window = 500);
 
+/// Throws OptionError for options that speak of the target or the time, neither of which its models see.
+void require_fit_to_forecast(const ModelOptions& model);
+
 }  // namespace tapegp

@@ -77,7 +77,7 @@ TEST_SUITE("distributions") {
 
   TEST_CASE("with curves, the ends are the true quantiles, though half of the targets are 0") {
     Random random(3);
-    const Censored held(20'000, random), test(20'000, random);
+    const Censored held(300'000, random), test(20'000, random);
     const Intervals found =
         SplitConformal(held.y, held.predicted())
             .intervals(test.predicted(), {.quantiles = {0.3, 0.95}, .thresholds = {-1, 0, 5}});
@@ -113,17 +113,38 @@ TEST_SUITE("distributions") {
     }
   }
 
-  TEST_CASE("a target outside the range scores infinity, until that would leave no bound") {
-    const auto ends_given = [](const Numbers& y, Sides sides) {
+  TEST_CASE("a target outside the range scores infinity, and a few of them lift it") {
+    const auto ends_given = [](Numbers y, Sides sides) {
+      y.resize(19, 2);
       const Numbers mean(y.size(), 2);
       const Intervals found = SplitConformal(y, {.mean = mean, .range = {.lowest = 0}}, Score::absolute)
                                   .intervals({.mean = mean}, {.alpha = 0.2, .sides = sides});
-      return Numbers{std::round(found.lower[0]), std::round(found.upper[0])};
+      return Numbers{std::round(found.lower[0]), std::round(found.upper[0]),
+                     found.warning.empty() ? 0.0 : 1.0};
     };
-    CHECK(ends_given({2, 2, 2, 2, 2, 2, 0, 7, 11}, Sides::both) == Numbers{0, 7});
-    CHECK(ends_given({2, 2, 2, 2, 2, 2, -1, 7, 11}, Sides::both) == Numbers{0, 11});
-    CHECK(ends_given({2, 2, 2, 2, 2, -1, -1, 7, 11}, Sides::both) == Numbers{-3, 7});
-    CHECK(ends_given({2, 2, 2, 2, 2, -1, -1, 7, 11}, Sides::upper)[1] == 7);
+    CHECK(ends_given({7, 8, 9, 10}, Sides::both) == Numbers{0, 7, 0});
+    CHECK(ends_given({7, 8, 9, 10, -1}, Sides::both) == Numbers{0, 8, 0});
+    CHECK(ends_given({7, 8, 9, 10, -1, -1}, Sides::both) == Numbers{-5, 9, 1});
+    CHECK(ends_given({7, 8, 9, 10, -1, -1, -1, -1}, Sides::both) == Numbers{-3, 7, 1});
+    CHECK(ends_given({7, 8, 9, 10, -1, -1}, Sides::upper)[1] == 7);
+  }
+
+  TEST_CASE("the guarantee holds where a share α of the targets lies just outside the range") {
+    Random random(5);
+    Tally covered;
+    for (int trial = 0; trial < 6000; ++trial) {
+      Numbers mean, y;
+      for (int i = 0; i < 20; ++i) {
+        mean.push_back(random.below(10) == 0 ? -0.01 : 10);
+        y.push_back(mean.back() + (mean.back() > 0 ? random.normal() : 0));
+      }
+      const Intervals ends =
+          SplitConformal(std::span(y).first(19), {.mean = std::span(mean).first(19), .range = {.lowest = 0}},
+                         Score::absolute)
+              .intervals({.mean = std::span(mean).last(1)});
+      covered.add(ends.lower[0] <= y[19] && y[19] <= ends.upper[0] ? 1 : 0);
+    }
+    CHECK(covered.mean() >= 0.9 - covered.margin());  // lifting only where there is no bound gives 0.868
   }
 
   TEST_CASE("a named model takes a transform and a range, under any method") {

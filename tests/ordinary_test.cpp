@@ -51,7 +51,7 @@ double mean_of(const Numbers& values) { return Scaler::of(row_major(values, 1)).
 TEST_SUITE("ordinary tables") {
   TEST_CASE("a skewed price has a true mean, even coverage, no negative end, and nothing that blows up") {
     Random r(1);
-    const Experiment e(900, {number, number}, [&] {
+    const Experiment e(2400, {number, number}, [&] {
       const double u = r.normal(), v = r.normal();
       return Numbers{u, v, 200 * std::exp(u + 0.4 * v + 0.6 * r.normal())};
     });
@@ -88,6 +88,16 @@ TEST_SUITE("ordinary tables") {
     save(stream, e.model);
     const CalibratedPrediction again = load_calibrated_model(stream).predict(e.test.x(), request);
     CHECK((again.mean == p.mean && again.upper == p.upper && again.exceedances == p.exceedances));
+  }
+
+  TEST_CASE("amounts that are mostly 0 get true chances, and ends near the amounts") {
+    Random r(12);
+    const Experiment e(600, {number},
+                       [&] { return Numbers{r.uniform(), r.below(7) == 0 ? 50 + 100 * r.uniform() : 0}; });
+    const CalibratedPrediction p = e.model.predict(e.test.x(), {.thresholds = {0, 1e-9, 40}});
+    for (const Numbers& chances : p.exceedances) CHECK_NEAR(mean_of(chances), 1.0 / 7, 0.06);
+    CHECK(mean_of(p.upper) < 170);
+    CHECK_NEAR(mean_of(p.mean), 100.0 / 7, 4);
   }
 
   TEST_CASE("a labelled noisy minority is covered") {
@@ -153,7 +163,7 @@ TEST_SUITE("ordinary tables") {
     using namespace std::chrono;
     Random r(7);
     const Experiment daily(1100, {date}, [&] {
-      const int day = 18'000 + static_cast<int>(r.below(6 * 365));
+      const int day = 18'000 + static_cast<int>(r.below(2190));
       const bool is_holiday = year_month_day(sys_days(days(day))).day() == 25d;
       return Numbers{1.0 * day, (day % 7 == 3 ? 20 : 0) + 8 * std::sin(day / 58.13) + (is_holiday ? -15 : 0) +
                                     r.normal()};
@@ -175,6 +185,12 @@ TEST_SUITE("ordinary tables") {
       });
       CHECK_NEAR(e.model.predict(row_major(Numbers{1500, 0}, 2)).mean[0], 200, 8);
     }
+    Random r(8);
+    const Experiment line(600, {number}, [&] {
+      const double x = r.uniform();
+      return Numbers{x, 10 * x + 0.5 * r.normal()};
+    });
+    CHECK_NEAR(line.model.predict(row_major(Numbers{3}, 1)).mean[0], 30, 1.5);
   }
 
   TEST_CASE("no network reads a row's target from its leave-one-out mean") {

@@ -1,5 +1,5 @@
-#include <tapegp/data/archive.hpp>
 #include <tapegp/models/composites/quantile_stack.hpp>
+#include <tapegp/models/corrections/stored.hpp>
 #include <tapegp/models/registry.hpp>
 
 namespace tapegp {

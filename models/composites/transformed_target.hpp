@@ -17,8 +17,7 @@ class TransformedTarget final : public Component {
     [[nodiscard]] Prediction restored(const Prediction& p) const {
       std::vector<double> quantiles = p.quantiles_at(true_scores);
       for (double& value : quantiles) value = scale.restore(value);
-      Prediction out = Prediction::of_quantiles(
-          std::move(quantiles), limits, scale.transform == Transform::none ? HUGE_VAL : scale.largest);
+      Prediction out = Prediction::of_quantiles(std::move(quantiles), limits, scale.largest);
       for (Index i = 0; i < std::ssize(out.mean); ++i) {
         out.latent_sd[i] = p.sd[i] > 0 ? p.latent_sd[i] / p.sd[i] * out.sd[i] : 0;
         out.move_mean(i, limits.clamped(out.mean[i] + bias * out.sd[i]));
@@ -33,7 +32,7 @@ class TransformedTarget final : public Component {
     std::vector<double> true_scores = QuantileCurve::straight();
   };
 
-  TransformedTarget(SharedComponent inner, const Form& form) : inner_(std::move(inner)), form_(form) {}
+  TransformedTarget(SharedComponent inner, Form form) : inner_(std::move(inner)), form_(std::move(form)) {}
 
   [[nodiscard]] Prediction predict(MatrixView x, int threads) const override {
     return form_.restored(inner_->predict(x, threads));

@@ -80,8 +80,10 @@ std::vector<double> smoothed_quantiles(std::vector<double> y) {
          inner += outwards) {
       const Index outer = inner + outwards;
       const double count = rows * std::abs(level_of_knot(outer) - level_of_knot(inner));
+      const double expected =
+          std::sqrt(gap * QuantileCurve::step);  // so that one jump does not set all the rest
       gap = std::max(least_gap,
-                     std::lerp(gap, std::abs(own(outer) - own(inner)), count / (count + prior_rows)));
+                     std::lerp(expected, std::abs(own(outer) - own(inner)), count / (count + prior_rows)));
       quantiles[outer] = quantiles[inner] + static_cast<double>(outwards) * gap;
     }
   }

@@ -27,7 +27,7 @@ double mean_pinball_loss(std::span<const double> quantiles, std::span<const doub
                          std::span<const double> weights);
 
 /// The quantiles of targets of about unit spread. A gap with few rows in it is drawn towards the next one
-/// inwards, so that a few rows give a normal's.
+/// inwards, and towards a normal's.
 std::vector<double> smoothed_quantiles(std::vector<double> y);
 
 }  // namespace tapegp

@@ -7,16 +7,16 @@
 namespace tapegp {
 namespace {
 
-constexpr Index gaps = QuantileCurve::knots - 1;
+constexpr Index gap_count = QuantileCurve::knots - 1;
 /// The median, the log of a scale for all the gaps between quantiles, and the log of each gap's own.
-constexpr Index outputs = 2 + gaps;
+constexpr Index output_count = 2 + gap_count;
 
 std::vector<double> outputs_to_log_gaps(double detail_pace) {
   constexpr double own_share = 0.5;  // so that a shape is learnt more slowly than a scale
-  std::vector<double> matrix(outputs * gaps);
-  for (Index gap = 0; gap < gaps; ++gap) {
-    matrix[gap * outputs + 1] = 1;
-    matrix[gap * outputs + 2 + gap] = own_share * detail_pace;
+  std::vector<double> matrix(output_count * gap_count);
+  for (Index gap = 0; gap < gap_count; ++gap) {
+    matrix[gap * output_count + 1] = 1;
+    matrix[gap * output_count + 2 + gap] = own_share * detail_pace;
   }
   return matrix;
 }
@@ -25,7 +25,7 @@ std::vector<double> outputs_to_log_gaps(double detail_pace) {
 std::vector<double> gaps_to_quantiles(std::span<const double> start) {
   std::vector<double> matrix;
   for (Index knot = 0; knot < QuantileCurve::knots; ++knot) {
-    for (Index gap = 0; gap < gaps; ++gap)
+    for (Index gap = 0; gap < gap_count; ++gap)
       matrix.push_back((start[gap + 1] - start[gap]) *
                        ((gap < knot ? 1 : 0) - (gap < QuantileCurve::middle ? 1 : 0)));
   }
@@ -60,7 +60,7 @@ QuantileNetwork::QuantileNetwork(Form form, const CommitteeOptions& where, DType
   Random random(where.seed, Random::Purpose::initialisation);
   for (std::size_t layer = 0; layer <= widths.size(); ++layer) {
     const bool is_last = layer == widths.size();
-    const Index width = is_last ? outputs : widths[layer];
+    const Index width = is_last ? output_count : widths[layer];
     parameters_.require_room({inputs, width});
     const auto add = [&](const char* role, Index rows) {
       std::vector<double> values(rows * width * folds);
@@ -70,8 +70,10 @@ QuantileNetwork::QuantileNetwork(Form form, const CommitteeOptions& where, DType
     layers_.push_back({add("weights", inputs), add("bias", 1)});
     inputs = width;
   }
-  outputs_to_log_gaps_ = arena_.copy_of(outputs_to_log_gaps(form_.detail_pace), {outputs, gaps}, dtype);
-  gaps_to_quantiles_ = arena_.copy_of(gaps_to_quantiles(form_.start), {gaps, QuantileCurve::knots}, dtype);
+  outputs_to_log_gaps_ =
+      arena_.copy_of(outputs_to_log_gaps(form_.detail_pace), {output_count, gap_count}, dtype);
+  gaps_to_quantiles_ =
+      arena_.copy_of(gaps_to_quantiles(form_.start), {gap_count, QuantileCurve::knots}, dtype);
 }
 
 Var QuantileNetwork::operator()(Var features) const {
@@ -93,7 +95,7 @@ Var QuantileNetwork::operator()(Var features) const {
 
 std::vector<double> QuantileNetwork::quantiles(MatrixView x, int threads) const {
   const Index features = count_features(form_.ramps);
-  const Index units = std::reduce(form_.hidden.widths.begin(), form_.hidden.widths.end(), 2 * outputs);
+  const Index units = std::reduce(form_.hidden.widths.begin(), form_.hidden.widths.end(), 2 * output_count);
   constexpr Index bytes_for_each = 3 * sizeof(double);  // a unit is summed, biased and activated
   std::vector<double> out(x.rows * QuantileCurve::knots);
   if (x.rows == 0) return out;
@@ -112,7 +114,6 @@ std::vector<double> QuantileNetwork::quantiles(MatrixView x, int threads) const 
 }
 
 // NOLINTBEGIN(misc-use-anonymous-namespace): Archive finds these by argument-dependent lookup
-static void fields(Archive& a, Ramps& r) { a("scaler", r.scaler)("extent", r.extent)("edges", r.edges); }
 static void fields(Archive& a, QuantileNetwork::Form& f) {
   a("hidden", f.hidden)("ramps", f.ramps)("unit", f.unit)("start", f.start)("detail_pace", f.detail_pace);
 }

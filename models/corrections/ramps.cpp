@@ -24,10 +24,15 @@ std::vector<Ramps> Ramps::of(MatrixView x, Index most) {
   return all;
 }
 
+constexpr double straight_sds = 3;
+
+double slope_of_softened(double standardised) {
+  return 1 / (1 + std::max(0.0, std::abs(standardised) - straight_sds));
+}
+
 double softened(double standardised) {
-  constexpr double straight = 3;
-  const double beyond = std::abs(standardised) - straight;
-  return beyond > 0 ? std::copysign(straight + std::log1p(beyond), standardised) : standardised;
+  const double beyond = std::abs(standardised) - straight_sds;
+  return beyond > 0 ? std::copysign(straight_sds + std::log1p(beyond), standardised) : standardised;
 }
 
 Index count_features(std::span<const Ramps> ramps) {

@@ -23,5 +23,6 @@ Index count_features(std::span<const Ramps> ramps);
 
 /// Straight for a few sds, and a logarithm beyond.
 double softened(double standardised);
+double slope_of_softened(double standardised);
 
 }  // namespace tapegp

@@ -7,10 +7,27 @@
 namespace tapegp {
 namespace {
 
+/// Softened where the training rows have a long tail. Beyond them it goes on straight, so that a trend does;
+/// but only for twice their range, as a value further out is more likely a slip.
+double regressor_of(double x, const Ramps& column) {
+  constexpr double ranges = 2;
+  const Scaler& scaler = column.scaler;
+  const double lowest = scaler.standardise(column.extent.lowest),
+               highest = scaler.standardise(column.extent.highest);
+  const double z = scaler.standardise(x);
+  const double edge = std::min(std::max(z, lowest), highest);
+  if (z == edge) return softened(z);
+  const double straight = std::min(std::abs(z - edge), ranges * (highest - lowest));
+  return softened(edge) + slope_of_softened(edge) *
+                              std::copysign(straight + std::log1p(std::abs(z - edge) - straight), z - edge);
+}
+
 /// Column by column, and last a column of ones.
-std::vector<double> design_of(MatrixView x, std::span<const Scaler> scalers) {
-  std::vector<double> design = standardise(x, scalers);
-  std::ranges::transform(design, design.begin(), softened);
+std::vector<double> design_of(MatrixView x, std::span<const Ramps> columns) {
+  std::vector<double> design;
+  for (Index j = 0; j < x.cols; ++j) {
+    for (Index i = 0; i < x.rows; ++i) design.push_back(regressor_of(x(i, j), columns[j]));
+  }
   design.resize(design.size() + x.rows, 1);
   return design;
 }
@@ -24,8 +41,7 @@ Ridge Ridge::fit(MatrixView x, std::span<const double> y, const CommitteeOptions
   constexpr double freedom_price = 1.4;  // plain GCV often smooths too little (Kim and Gu, 2004)
   Ridge made{.target = Scaler::of(row_major(y, 1))};
   if (made.target.scale == 0) made.target.scale = 1;
-  for (const Ramps& column : Ramps::of(x.cols <= most_columns ? x : MatrixView(), 0))
-    made.inputs.push_back(column.scaler);
+  if (x.cols <= most_columns) made.inputs = Ramps::of(x, 0);
   x.cols = std::ssize(made.inputs);
   const Index columns = x.cols + 1;
   const auto n = static_cast<double>(x.rows);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <tapegp/models/corrections/committee.hpp>
+#include <tapegp/models/corrections/ramps.hpp>
 #include <tapegp/models/prediction.hpp>
 
 namespace tapegp {
@@ -14,7 +15,7 @@ struct Ridge {
   /// It has one sd for all.
   [[nodiscard]] Prediction predict(MatrixView x) const;
 
-  std::vector<Scaler> inputs;
+  std::vector<Ramps> inputs;  ///< with no ramps: their scalers and extents
   Scaler target;
   std::vector<double> slopes;  ///< of the softened inputs, and last the intercept
   double sd = 1;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include <tapegp/data/keys.hpp>
 #include <tapegp/engine/order.hpp>
 #include <tapegp/models/composites/locally_scaled.hpp>
 #include <tapegp/models/default/candidates.hpp>
@@ -44,7 +45,7 @@ ModelOptions gp_options(Index rows, Index columns, const ModelOptions& given) {
                                                                                static_cast<double>(rows));
   options.warp =
       given.warp || (!given.kernel && given.mean != Mean::linear);  // it would bend a period or a trend
-  options.noise.local_scale = false;                                // the stack does its work
+  options.noise.local_scale = false;                                // one is added afterwards
   if (!given.prior_weight)
     options.prior_weight = policy.least_prior_weight + policy.prior_rows / static_cast<double>(rows);
   const bool by_lbfgs = !given.features && given.training.method.value_or(Method::lbfgs) == Method::lbfgs;
@@ -137,8 +138,11 @@ Base GpCandidate::as_base(const ModelOptions& given) const {
             judged().take(index_range(0, judged().x.rows)),
             may_overfit ? cross_fitted(rows, given) : left_out,
             model.abilities().exact ? "an exact GP" : "a local GP"};
-  return n > 1 && n < policy.fewest_rows_without_a_local_scale ? with_local_scale(std::move(base), given)
-                                                               : base;
+  // Where most targets are tied, as at 0, a scale would shrink to nothing around them.
+  const bool is_small_and_untied =
+      n < policy.fewest_rows_without_a_local_scale && 2 * std::ssize(distinct_keys(rows.y)) > n;
+  return n > 1 && (given.noise.local_scale || is_small_and_untied) ? with_local_scale(std::move(base), given)
+                                                                   : base;
 }
 
 Base train_tree_candidate(const Observations& rows, std::span<const Index> order, const ModelOptions& given) {

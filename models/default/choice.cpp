@@ -21,7 +21,7 @@ double error_on_last(const Base& base, Index count) {
 Base better_of_gp_and_tree(const GpCandidate& gp, const ModelOptions& options) try {
   Base own = gp.as_base(options);
   if (gp.rows.rows() < default_policy.fewest_rows_for_a_tree) return own;
-  Base tree = train_tree_candidate(gp.rows.view(), index_range(0, gp.rows.rows()), options);
+  const Base tree = train_tree_candidate(gp.rows.view(), index_range(0, gp.rows.rows()), options);
   const Index judged = tree.judged.rows();
   return error_on_last(tree, judged) < error_on_last(own, judged) ? tree : own;
 } catch (const NumericalError&) {
@@ -48,7 +48,7 @@ Model on_a_tree(const Observations& rows, const ModelOptions& given) {
       scaled.view(), Random(given.seed, Random::Purpose::initialisation).permutation(rows.x.rows), given);
   const Model model = stack(base, base.judged.view(), target, given);
   ModelSummary summary = model.summary();
-  for (Outlier& outlier : summary.outliers) outlier.target = target.scale.restore(outlier.target);
+  restore_outliers(summary, target.scale);
   summary.rows = given.ranks.total(rows.x.rows) - std::ssize(summary.outliers);
   return {model.component(), std::move(summary)};
 }

@@ -73,7 +73,7 @@ std::vector<double> Contest::quantiles_of_base() const {
 }
 
 Entrant Contest::network_on_base() const {
-  const double rows = static_cast<double>(base_.judged.rows());
+  const auto rows = static_cast<double>(base_.judged.rows());
   return train_network(base_.out_of_sample, default_policy.small_network,
                        std::min(1.0, rows / default_policy.rows_for_full_pace));
 }
@@ -125,12 +125,12 @@ Entrant Contest::train_network(const Prediction& base, const DefaultPolicy::Netw
   return {{.network = trained.network}, quantiles, loss_of(quantiles), trained.late_gain};
 }
 
-TransformedTarget::Form Contest::form_for(std::vector<double> quantiles) const {
+TransformedTarget::Form Contest::form_for(const Prediction& on_scale) const {
   TransformedTarget::Form form{target_.scale, target_.range};
-  const Prediction on_scale = Prediction::of_quantiles(std::move(quantiles));
+  const Index count = std::ssize(on_scale.mean);
   Random random(options_.seed, Random::Purpose::ties);
   std::vector<double> scores;
-  for (Index i = 0; const double t : std::span(spread_).last(held_)) {
+  for (Index i = 0; const double t : std::span(spread_).last(count)) {
     scores.push_back(QuantileCurve(on_scale.curves, i)
                          .score_of_target(t, on_scale.mean[i], on_scale.sd[i], limits_, random));
     ++i;
@@ -141,11 +141,9 @@ TransformedTarget::Form Contest::form_for(std::vector<double> quantiles) const {
   form.true_scores = smoothed_quantiles(scores);
   const Prediction p = form.restored(on_scale);
   std::vector<double> y;
-  for (const double t : rows_.y.last(held_)) y.push_back(target_.scale.restore(t));
+  for (const double t : rows_.y.last(count)) y.push_back(target_.scale.restore(t));
   form.bias = std::clamp(total(residuals(y, p.mean)) / total(p.sd), -default_policy.most_bias,
                          default_policy.most_bias);
-  // The networks have learnt spread targets, which only rounding takes back to whole ones.
-  form.limits.is_whole = target_.is_whole;
   return form;
 }
 

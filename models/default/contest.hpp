@@ -35,9 +35,8 @@ class Contest {
   [[nodiscard]] std::vector<double> quantiles_of_base() const;
 
   [[nodiscard]] double loss_of(std::vector<double> quantiles) const;
-  /// How to take such quantiles back to the target: recalibrated, with the mean's bias, and rounded if it is
-  /// whole.
-  [[nodiscard]] TransformedTarget::Form form_for(std::vector<double> quantiles) const;
+  /// How to take a prediction of the last rows back to the target: recalibrated, and with the mean's bias.
+  [[nodiscard]] TransformedTarget::Form form_for(const Prediction& on_scale) const;
 
   [[nodiscard]] Index held() const { return held_; }
   [[nodiscard]] const Expansion& expansion() const { return expansion_; }

@@ -58,10 +58,9 @@ Model stack(const Base& base, const Observations& rows, const Target& target, co
   const DefaultPolicy& policy = default_policy;
   ModelSummary summary = base.model.summary();
   summary.trials = {{base.name, 1, 1}};
-  const TransformedTarget::Form unrefined{target.scale, target.range};
   if (base.judged.rows() < policy.fewest_rows_for_a_stack ||
       Scaler::of(row_major(base.judged.y, 1)).scale == 0)
-    return chosen(base.model.component(), unrefined, summary);
+    return chosen(base.model.component(), {target.scale, target.range}, summary);
 
   const Contest contest(base, rows, target, options);
   const double of_base = contest.loss_of(contest.quantiles_of_base());
@@ -69,7 +68,6 @@ Model stack(const Base& base, const Observations& rows, const Target& target, co
   Entrant on_linear = contest.network_on_linear_model(on_base.loss);
   const double weight = weight_of_linear(contest, on_base, on_linear, of_base);
   const std::vector<double> quantiles = blended(on_base, on_linear, weight);
-  const TransformedTarget::Form form = contest.form_for(quantiles);
 
   // Only a stack gives whole ends, so there it need not gain much.
   const double least_gain = target.is_whole ? 0 : policy.least_gain_from_stack + chance_gain(contest);
@@ -80,8 +78,14 @@ Model stack(const Base& base, const Observations& rows, const Target& target, co
       {base.name, 1, stacks ? 0.0 : 1.0},
       {"a quantile network on " + base.name, on_base.loss / of_base, on_base.member.weight},
       {"a quantile network on a linear model", on_linear.loss / of_base, on_linear.member.weight}};
-  if (!stacks) return chosen(base.model.component(), unrefined, summary);
+  if (!stacks) {
+    // The mean on the way back from a transform depends on the errors' shape, which need not be normal.
+    return chosen(base.model.component(), contest.form_for(base.out_of_sample), summary);
+  }
 
+  TransformedTarget::Form form = contest.form_for(Prediction::of_quantiles(quantiles));
+  // The networks have learnt spread targets, which only rounding takes back to whole ones.
+  form.limits.is_whole = target.is_whole;
   std::vector members{on_base.member, on_linear.member};
   std::erase_if(members, [](const QuantileStack::Member& member) { return member.weight == 0; });
   return chosen(std::make_shared<QuantileStack>(base.model.component(), contest.expansion(), members,

@@ -103,7 +103,7 @@ class Regressor {
   [[nodiscard]] std::vector<double> probe() const;
   [[nodiscard]] Var penalty(Tape& tape) const;
   /// Of rows whose inputs are already expanded.
-  [[nodiscard]] StandardRows standardised(MatrixView x, const Observations& rows) const;
+  [[nodiscard]] StandardRows standardised(MatrixView x, const Observations& observations) const;
   Data upload(Arena& arena, const StandardRows& rows) const;
   [[nodiscard]] Rows rows_of(const Data& data, const Batch& batch) const;
 

@@ -78,8 +78,10 @@ void move_surplus(Split& split, const ModelOptions& options) {
   const Index all_held = options.ranks.total(held);
   // A few hundred fix it to within two points, which is worth more than that on a small table.
   constexpr Index fewest = 300, enough = 2000, most = 20'000;
+  constexpr Index rows_for_each_held = 8, on_large_tables = 16;
   const Index all_rows = options.ranks.total(split.train.rows()) + all_held;
-  const Index wanted = std::max(std::clamp(all_rows / 8, fewest, enough), std::min(all_rows / 16, most));
+  const Index wanted = std::max(std::clamp(all_rows / rows_for_each_held, fewest, enough),
+                                std::min(all_rows / on_large_tables, most));
   const Index needed = ceil_div(held * wanted, all_held);
   if (held <= needed) return;
   const std::vector<Index> order = Random(options.seed, Random::Purpose::split).permutation(held);

@@ -120,7 +120,7 @@ struct FullConformal::State {
   Dataset rows;
   std::shared_ptr<const GlobalPosterior> joint;
   Numbers a, p_diagonal, excess;
-  std::vector<Index> sides;
+  RangeSides sides;
 };
 
 FullConformal::FullConformal(Model model, Dataset rows, int threads)

@@ -60,7 +60,7 @@ class ErrorScoring final : public Scoring {
   [[nodiscard]] Strata strata() const override { return conformal_.errors().strata(); }
   [[nodiscard]] Index rows() const override { return conformal_.rows(); }
   [[nodiscard]] bool has_tied_targets() const override {
-    return !conformal_.errors().targets.empty() && !conformal_.errors().has_curves;  // which allow for ties
+    return !conformal_.errors().targets.empty() && !conformal_.errors().range.is_whole;
   }
   [[nodiscard]] bool has_flat_heads() const override { return heads_ && heads_->record().weights.empty(); }
 

@@ -41,6 +41,29 @@ class Conformal(Command):
         self.refuses(1, "must be finite, and above 0", "calibrate", old, self.file("mean,sd\n1,0\n"))
         self.refuses(2, "need --online", "calibrate", old, new, "--step", "0.1")
 
+    def test_a_range_is_stated_or_lifted(self):
+        old, new = self.counted(), self.file("sd,mean\n1,3\n", "new.csv")
+        self.assertEqual(self.column("lower", "calibrate", old, new, "--target-range", "0:"), [0])
+        self.assertEqual(self.column("upper", "calibrate", old, new, "--target-range=-5:10"), [12])
+        self.assertIn("do not keep to it", self.said)
+        self.assertEqual(self.column("lower", "calibrate", old, new, "--target-range=1:", "--online=aci"), [1])
+        self.refuses(1, "lies outside --target-range", "calibrate", old, new, "--target-range=2:", "--online=aci")
+        for wrong, cause in (
+            ("0", "LOW:HIGH"),
+            ("a:", "no number"),
+            ("3:1", "must come first"),
+            ("nan:", "come first"),
+        ):
+            self.refuses(2, cause, "calibrate", old, new, "--target-range", wrong)
+        draw = random.Random(1)
+        table = self.file(as_csv(text_rows((draw.random(), abs(draw.gauss(0, 1))) for _ in range(40)), "x,y"))
+        model = str(self.folder / "model.tgp")
+        for options, stays in (([], True), (["--target-range", ":"], False)):
+            said = self.call("fit", table, "-o", model, "--transform=none", *options).stderr
+            self.assertEqual("stay at or above 0" in said, stays)
+            self.assertEqual(min(self.column("lower", "predict", model, table)) >= 0, stays)
+        self.refuses(2, "takes no --transform", "forecast", table, "--target-range=0:")
+
     def test_calibrate_names_tiny_and_unseen_groups(self):
         rows = [("A", i, 0) for i in range(1, 20)] + [("B", i, 0) for i in range(1, 4)]
         old, new = self.file(as_csv(text_rows(rows), "g,y,mean"), "old.csv"), self.file("g,mean\nA,0\nB,0\nC,0\n")
