@@ -11,6 +11,7 @@ import time
 import gpytorch
 import numpy as np
 import torch
+from linear_operator.utils.errors import NotPSDError
 from numpy.typing import NDArray
 
 Table = NDArray[np.float64]
@@ -65,7 +66,10 @@ def main() -> None:
     spread = parts[0].std(0)
     train, calibration, test = ((p - parts[0].mean(0)) / np.where(spread > 1e-9, spread, 1) for p in parts)
     start = time.process_time()
-    lower, upper = exact_ard(train, calibration, test[:, :-1])
+    try:
+        lower, upper = exact_ard(train, calibration, test[:, :-1])
+    except NotPSDError:
+        return  # it has no result on this split
     miss = np.maximum(lower - test[:, -1], 0) + np.maximum(test[:, -1] - upper, 0)
     score = np.mean(upper - lower + 2 / ALPHA * miss)
     print(json.dumps({"peer": "gpytorch", "score": score, "seconds": time.process_time() - start}))

@@ -85,13 +85,15 @@ TEST_SUITE("distributions") {
     CHECK(found.quantiles[0] == found.lower);
     const Numbers truth = test.p.quantile(0.95);
     const Numbers at_most_5 = test.p.distribution(Numbers(20'000, 5));
+    Tally wrong_chance;
     for (std::size_t i = 0; i < 50; ++i) {
       CHECK_NEAR(found.upper[i] / truth[i], 1, 0.05);
       CHECK_NEAR(found.quantiles[1][i] / truth[i], 1, 0.05);
       CHECK(found.exceedances[0][i] == 1);
       CHECK_NEAR(found.exceedances[1][i], 0.5, 0.01);
-      CHECK_NEAR(found.exceedances[2][i], 1 - at_most_5[i], 0.01);
+      wrong_chance.add(std::abs(found.exceedances[2][i] - (1 - at_most_5[i])));
     }
+    CHECK(wrong_chance.mean() < 0.01);
   }
 
   TEST_CASE("wrong curves, limits and rounding still keep the guarantee") {

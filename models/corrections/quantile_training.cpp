@@ -138,17 +138,10 @@ CrossFittedNetwork train_quantile_network(MatrixView x, std::span<const double> 
     judge.rewind();
     return network(judge.constant(held_features));
   };
-  const auto held_losses = [&] {
-    const Var quantiles = out_of_fold();
-    return pinball.tempered(quantiles, judge.constant(held_targets));
-  };
-  // One odd row among calm ones must not forbid their narrowing, so none counts as much worse than at the
-  // start.
-  constexpr double most_worse = 1;  // about a usual row's whole loss
-  const Tensor caps = (lasting.constant(held_losses().value()) + most_worse).value();
   const auto held_loss = [&] {
-    const Var losses = held_losses();
-    return mean(judge.constant(held_weights) * minimum(losses, judge.constant(caps))).item();
+    const Var quantiles = out_of_fold();
+    return mean(judge.constant(held_weights) * pinball.tempered(quantiles, judge.constant(held_targets)))
+        .item();
   };
   const double late_gain = minimise_until_it_overfits(
       parameters, {.loss = loss, .rows = n, .replayable = true}, held_loss, training, where.seed);

@@ -81,7 +81,7 @@ struct DefaultPolicy {
   int weight_steps = 10;
   double least_gain_from_gp = 0.002;     ///< a GP that adds less to a network is not worth its time
   double least_gain_from_stack = 0.005;  ///< over a GP by itself, which can answer more
-  double chance_gain_rows = 3;           ///< this over the held rows adds to both
+  double chance_gain_rows = 3;           ///< this over the held rows is what luck can gain on them
   double most_bias = 0.25;               ///< of the mean, in sds; more would be the work of a few rows
 };
 

@@ -10,24 +10,15 @@ std::vector<double> blended(const Entrant& first, const Entrant& second, double 
   return out;
 }
 
-/// What the more flexible of two candidates can gain on the held rows by luck.
-double chance_gain(const Contest& contest) {
-  return default_policy.chance_gain_rows / static_cast<double>(contest.held());
-}
-
 /// It is 1 where the GP adds little.
-double weight_of_linear(const Contest& contest, const Entrant& on_gp, const Entrant& on_linear,
-                        double of_base) {
+double weight_of_linear(const Contest& contest, const Entrant& on_gp, const Entrant& on_linear) {
   double best = 0, least = on_gp.loss;
   for (int step = 1; step <= default_policy.weight_steps; ++step) {
     const double weight = static_cast<double>(step) / default_policy.weight_steps;
     if (const double loss = contest.loss_of(blended(on_gp, on_linear, weight)); loss < least)
       std::tie(best, least) = std::pair(weight, loss);
   }
-  return on_linear.loss <
-                 (1 + default_policy.least_gain_from_gp + chance_gain(contest)) * std::min(least, of_base)
-             ? 1
-             : best;
+  return on_linear.loss < (1 + default_policy.least_gain_from_gp) * least ? 1 : best;
 }
 
 double latent_share_of(const Prediction& p) {
@@ -66,12 +57,15 @@ Model stack(const Base& base, const Observations& rows, const Target& target, co
   const double of_base = contest.loss_of(contest.quantiles_of_base());
   Entrant on_base = contest.network_on_base();
   Entrant on_linear = contest.network_on_linear_model(on_base.loss);
-  const double weight = weight_of_linear(contest, on_base, on_linear, of_base);
+  const double weight = weight_of_linear(contest, on_base, on_linear);
   const std::vector<double> quantiles = blended(on_base, on_linear, weight);
 
-  // Only a stack gives whole ends, so there it need not gain much.
-  const double least_gain = target.is_whole ? 0 : policy.least_gain_from_stack + chance_gain(contest);
-  const bool stacks = weight == 1 || contest.loss_of(quantiles) < (1 - least_gain) * of_base;
+  // The GP stands alone only if it beats the linear model, and the stack does not beat it, by more than luck.
+  // Only a stack gives whole ends, so there any gain will do.
+  const double luck = policy.chance_gain_rows / static_cast<double>(contest.held());
+  const double least_gain = target.is_whole ? 0 : policy.least_gain_from_stack + luck;
+  const bool stacks =
+      on_linear.loss < (1 + luck) * of_base || contest.loss_of(quantiles) < (1 - least_gain) * of_base;
   on_base.member.weight = stacks ? 1 - weight : 0;
   on_linear.member.weight = stacks ? weight : 0;
   summary.trials = {
