@@ -111,8 +111,13 @@ Entrant Contest::train_network(const Prediction& base, const DefaultPolicy::Netw
 
   // A leave-one-out mean lies a little off the smooth curve through the others, away from its own target, and
   // a network would learn to read the target from that. Noise as large as the mean's own doubt drowns it.
+  // Where that doubt is most of the sd, no network could learn the curve, and the noise would only hide the
+  // mean.
   Prediction blurred = base;
-  for (Index i = 0; i < n; ++i) blurred.mean[i] += base.latent_sd[i] * random.normal();
+  for (Index i = 0; i < n; ++i) {
+    const double noise_share = 1 - std::pow(base.latent_sd[i] / base.sd[i], 2);
+    blurred.mean[i] += noise_share * noise_share * base.latent_sd[i] * random.normal();
+  }
   const std::vector<double> features = QuantileStack::features(numbers_.x().row_range(first, n), blurred);
   const MatrixView x = column_major(features, std::ssize(features) / n);
   QuantileTraining training = training_for(n, x.cols, size, options_);
