@@ -40,7 +40,7 @@ def chance_of_regions(model: Path, hits: pd.Series, counts: pd.Series) -> float:
     """The p-value of the regions' coverages together, given each one's calibration and test rows."""
     with model.open("rb") as file:
         header = json.loads(file.read(int.from_bytes(file.read(32)[16:24], "little")))
-    rows = np.bincount(header["split_conformal"]["groups"])
+    rows = np.bincount(header["calibration"]["held_out"]["scoring"]["errors"]["groups"])
     rank = np.ceil((rows + 1) * 9 / 10)
     scores = stats.norm.ppf(stats.betabinom.cdf(hits, counts, rank, rows + 1 - rank))
     return stats.chi2.sf((scores**2).sum(), len(scores))
