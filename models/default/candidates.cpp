@@ -38,7 +38,8 @@ ModelOptions gp_options(Index rows, Index columns, const ModelOptions& given) {
   const DefaultPolicy& policy = default_policy;
   ModelOptions options = without_target_options(given);
   options.model = rows <= policy.most_exact_rows ? ModelKind::gp : ModelKind::local_gp;
-  if (!given.kernel) options.kernel = smooth_and_rough() + linear();
+  // In this order each term is added in place, which spares two matrices of rows² numbers.
+  if (!given.kernel) options.kernel = linear() + matern52({.ard = true}) + matern12({.ard = true});
   if (!given.pooling)
     options.pooling = std::min(policy.most_pooling, policy.least_pooling + policy.pooling_rows *
                                                                                static_cast<double>(columns) /
