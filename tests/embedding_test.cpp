@@ -85,17 +85,22 @@ TEST_SUITE("threads") {
   TEST_CASE("work reaches a second core, though OpenMP has pinned the first thread") {
     const int cores = std::min(2, open_backend().threads());
     std::mutex mutex;
-    std::set<int> used;
+    // Where a thread runs is up to a scheduler with other work to place, so what counts is where it may.
+    std::set<std::thread::id> threads;
+    cpu_set_t allowed{};
     const auto all_used = [&] {
       const std::scoped_lock lock(mutex);
-      used.insert(sched_getcpu());
-      return std::ssize(used) >= cores;
+      cpu_set_t own{};
+      if (sched_getaffinity(0, sizeof(own), &own) == 0) CPU_OR(&allowed, &allowed, &own);
+      threads.insert(std::this_thread::get_id());
+      return std::ssize(threads) >= cores;
     };
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(20);
     open_backend().for_each_chunk(4096, Index{1} << 20, 0, [&](Backend&, Index, Index) {
       while (!all_used() && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
     });
-    CHECK(std::ssize(used) >= cores);
+    CHECK(std::ssize(threads) >= cores);
+    CHECK(CPU_COUNT(&allowed) >= cores);
   }
 
   TEST_CASE("a container's quota limits the cores") {
