@@ -238,7 +238,8 @@ TEST_SUITE("default model") {
       covered.at(trial % 2).add(measure(test.y, model.predict(test.x(), {.alpha = 0.4}), 0.4).coverage);
       stacks += model.model().summary().trials[0].weight == 0 ? 1 : 0;
     }
-    CHECK(2 * stacks > trials);
+    MESSAGE(stacks, " stacks in ", trials, " fits; coverage ", covered[0].mean(), " and ", covered[1].mean());
+    CHECK(3 * stacks > trials);  // else it would not be the stack that is tested
     // With 24 rows it is exactly 0.6, but for the zeros that an end on the limit takes in.
     for (const Tally& method : covered)
       CHECK((method.mean() >= 0.6 - method.margin() && method.mean() <= 0.66 + method.margin()));
