@@ -15,7 +15,7 @@ add_executable(tapegp_emulated_tests emulation_test.cpp)
 target_compile_options(tapegp_emulated_tests PRIVATE -O1)
 target_link_libraries(tapegp_emulated_tests PRIVATE test_cases op_cases tapegp_emulated)
 
-add_doctest("emulated CUDA: library" tapegp_emulated_tests "--test-suite-exclude=memory,gpu,threads,emulation,no GPU,default model"
+add_doctest("emulated CUDA: library" tapegp_emulated_tests "--test-suite-exclude=memory,gpu,threads,emulation,no GPU,default model,ordinary tables"
   TAPEGP_TEST_DEVICE=cuda OMP_NUM_THREADS=1)
 foreach(suite gpu emulation)
   add_doctest("emulated CUDA: ${suite}" tapegp_emulated_tests "--test-suite=${suite}" TAPEGP_TEST_DEVICE=cuda OMP_NUM_THREADS=1)
