@@ -203,7 +203,9 @@ bool Expansion::joins_previous(Index column) const {
 }
 
 bool Expansion::is_coordinate(Index column) const {
-  return joins_previous(column) || (column + 1 < std::ssize(columns_) && joins_previous(column + 1));
+  // A doubt hardly varies among known levels, so in its own sds a new level would lie absurdly far out.
+  return role_of(column) == Role::doubt || joins_previous(column) ||
+         (column + 1 < std::ssize(columns_) && joins_previous(column + 1));
 }
 
 Index Expansion::width(Index inputs) const {

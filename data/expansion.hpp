@@ -61,7 +61,7 @@ class Expansion {
   /// Whether it is one quantity with the column before it, as are a category's indicators, or a sine and
   /// cosine.
   [[nodiscard]] bool joins_previous(Index column) const;
-  /// Whether it is one of several that place a level or a phase, and so has no scale of its own to find.
+  /// Whether it places a level or a phase on a fixed scale, and so has none of its own to find.
   [[nodiscard]] bool is_coordinate(Index column) const;
   /// How many numbers that many inputs give. Throws InputError if it was learnt from another count.
   [[nodiscard]] Index width(Index inputs) const;
