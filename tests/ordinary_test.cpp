@@ -127,6 +127,18 @@ TEST_SUITE("ordinary tables") {
     }
   }
 
+  TEST_CASE("a new level is near the others, though each of them is about equally well known") {
+    Random r(13);
+    const Numbers effects = normals(40, 9);
+    Index row = 0;
+    const Dataset data = Experiment::drawn(401, {category}, [&] {
+      const Index level = row++ % 40;
+      return Numbers{static_cast<double>(level), effects[level] + 0.1 * r.normal()};
+    });
+    const Model model = train(data.view(), {.model = ModelKind::gp, .kernel = linear()});
+    CHECK_NEAR(model.predict(row_major(Numbers{new_category}, 1)).mean[0], mean_of(effects), 0.5);
+  }
+
   TEST_CASE("a category has one length, and a kernel's columns count inputs") {
     Random r(5);
     const Dataset data = Experiment::drawn(80, {category, number}, [&] {
