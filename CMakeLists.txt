@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(tapegp VERSION 0.1.0 LANGUAGES CXX)
 
 option(TAPEGP_DEVELOP "Build the tests, examples and benchmarks" OFF)
+option(TAPEGP_PYTHON "Build the Python package" OFF)
 option(TAPEGP_WERROR "Treat warnings as errors" OFF)
 option(TAPEGP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 set(TAPEGP_MPI AUTO CACHE STRING "Whether the command runs under mpirun: ON, OFF or AUTO")
@@ -11,6 +12,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 include(cmake/dependencies.cmake)
@@ -49,7 +51,10 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} 
 # What loops need to vectorise. Unlike -ffast-math, these keep NaN and infinity.
 set(vector_options -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=fast)
 if(CMAKE_CXX_COMPILER_ID MATCHES Clang)
-  list(APPEND vector_options -fveclib=libmvec -Wno-unknown-pragmas -Wno-pass-failed)
+  list(APPEND vector_options -Wno-unknown-pragmas -Wno-pass-failed)
+  if(CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+    list(APPEND vector_options -fveclib=libmvec)
+  endif()
 endif()
 set_source_files_properties(${cpu_sources} PROPERTIES COMPILE_OPTIONS "${vector_options}")
 
@@ -63,8 +68,7 @@ endforeach()
 target_compile_features(tapegp_core PRIVATE cxx_std_20)
 target_include_directories(tapegp_core PRIVATE ${include_root})
 target_include_directories(tapegp_core SYSTEM PRIVATE
-  ${TAPEGP_CBLAS_INCLUDE} ${TAPEGP_RANDOM123_INCLUDE} ${TAPEGP_BOOST_INCLUDE} ${TAPEGP_NANOFLANN_INCLUDE}
-  ${TAPEGP_FAST_FLOAT_INCLUDE} ${TAPEGP_HIGHWAY_INCLUDE})
+  ${TAPEGP_CBLAS_INCLUDE} ${TAPEGP_BOOST_INCLUDE} ${TAPEGP_NANOFLANN_INCLUDE})
 target_link_libraries(tapegp_core PRIVATE ${tapegp_dependencies} nlohmann_json::nlohmann_json)
 
 # The whole library but for a CUDA backend, which the tests also build in emulation.
@@ -98,7 +102,13 @@ if(PROJECT_IS_TOP_LEVEL)
   elseif(TAPEGP_MPI STREQUAL ON)
     message(FATAL_ERROR "TAPEGP_MPI is ON, but MPI was not found; install libopenmpi-dev")
   endif()
-  include(cmake/packaging.cmake)
+  if(NOT SKBUILD)
+    include(cmake/packaging.cmake)
+  endif()
+endif()
+
+if(TAPEGP_PYTHON)
+  add_subdirectory(python python-package)
 endif()
 
 if(TAPEGP_DEVELOP)

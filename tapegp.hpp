@@ -7,6 +7,7 @@
 #include <tapegp/conformal/ordinal_conformal.hpp>
 #include <tapegp/data/copies.hpp>
 #include <tapegp/engine/error.hpp>
+#include <tapegp/engine/interruption.hpp>
 #include <tapegp/io/checkpoint_file.hpp>
 #include <tapegp/io/model_file.hpp>
 #include <tapegp/io/output_file.hpp>
@@ -21,3 +22,4 @@
 #include <tapegp/tasks/fit/fit.hpp>
 #include <tapegp/tasks/forecast.hpp>
 #include <tapegp/tasks/study.hpp>
+#include <tapegp/tasks/table_study.hpp>

@@ -54,11 +54,23 @@ void predict(benchmark::State& state, const Case& c) {
   } while (state.KeepRunning());
 }
 
+/// With intervals, by the model file that TAPEGP_BENCH_MODEL names. Every input is 0.5.
+void predict_saved(benchmark::State& state, const Case& c) {
+  const char* const path = std::getenv("TAPEGP_BENCH_MODEL");
+  const CalibratedModel model = load_calibrated_model(path != nullptr ? path : "");
+  const Index columns = model.model().summary().columns;
+  const std::vector<double> queries(c.size("queries", 1) * columns, 0.5);
+  do {  // once untimed
+    benchmark::DoNotOptimize(model.predict(row_major(queries, columns)));
+  } while (state.KeepRunning());
+}
+
 }  // namespace
 
 void add_model_jobs(Jobs& jobs) {
   jobs["step"] = step;
   jobs["predict"] = predict;
+  jobs["saved"] = predict_saved;
 }
 
 }  // namespace tapegp::bench

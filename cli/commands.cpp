@@ -4,17 +4,17 @@
 #include <nlohmann/json.hpp>
 
 #include <filesystem>
-#include <set>
 #include <utility>
 
 #include <tapegp/io/online_state.hpp>
 #include <tapegp/io/task_tables.hpp>
 #include <tapegp/report/anomaly_report.hpp>
+#include <tapegp/report/fit_report.hpp>
 #include <tapegp/report/forecast_report.hpp>
 #include <tapegp/report/sentences.hpp>
 
-#include "progress_bar.hpp"
 #include "source.hpp"
+#include "terminal.hpp"
 
 namespace tapegp::cli {
 namespace {
@@ -24,123 +24,34 @@ void check_options(const TrainingArguments& arguments) {
   validate(arguments.model.training);
 }
 
-/// The inputs all of whose columns were constant.
-Notes unused_inputs(const Encoder& encoder, const ModelSummary& summary) {
-  const Notes names = encoder.encode({.columns = std::ssize(encoder.inputs)}).names;
-  std::set<std::string> used;
-  for (Index j = 0; j < std::ssize(names); ++j) {
-    if (!std::ranges::binary_search(summary.unused_columns, j)) used.insert(names[j]);
-  }
-  Notes unused;
-  for (const Encoder::Input& input : encoder.inputs) {
-    if (!used.contains(input.name)) unused.push_back(input.name);
-  }
-  return unused.empty()
-             ? unused
-             : Notes{fmt::format("Not used, being constant or never repeated in the training rows: {}.",
-                                 fmt::join(unused, ", "))};
-}
-
-Notes describe_capping(const ModelOptions& asked, const ModelSummary& summary) {
-  const Index wanted = asked.inducing.value_or(ModelOptions::usual_inducing);
-  const bool chose_for_itself = !summary.trials.empty() && !asked.inducing;
-  if (chose_for_itself || summary.inducing == 0 || summary.inducing >= wanted) return {};
-  return {fmt::format(
-      "--inducing is {}, but the training rows have only {} distinct points, so that many are used.", wanted,
-      summary.inducing)};
-}
-
-/// As the split gave them, with any copies and outliers.
-Index training_rows(const CalibratedModel& model, Index rows) {
-  return model.method() == Conformal::cross ? rows : rows - model.calibration_rows();
-}
-
 Study run_with_progress(TrainingArguments arguments, const std::vector<ModelKind>& models,
-                        const Source& source, Index rows_to_train) {
-  // Steps on so few rows are too small to share among threads, so each thread takes whole runs.
-  constexpr Index few_rows = 256;
-  if (rows_to_train <= few_rows) {
-    arguments.study.runs_at_once = open_backend(arguments.model.device, arguments.model.threads).threads();
-    arguments.model.threads = 1;
-  }
-  ProgressBar bar(models.size() * arguments.study.seeds.size());
+                        const TrainingTable& source) {
+  ProgressBar bar = bar_on_stderr(models.size() * arguments.study.seeds.size());
   arguments.study.details = !arguments.report.empty();
-  arguments.study.on_start = [&](const std::string& model, std::uint64_t seed) {
-    bar.start(fmt::format("{}, seed {}", model, seed));
-  };
+  arguments.study.on_start = bar.on_start();
   arguments.model.training.progress = bar.callback();
-  std::vector<Candidate> candidates;
-  for (const ModelKind kind : models) {
-    arguments.model.model = kind;
-    candidates.push_back(candidate(arguments.model));
-  }
-  return run_study([&](std::uint64_t seed) { return encoded(source.table.columns, source.for_study(seed)); },
-                   candidates, arguments.study);
+  return run_study(source, models, arguments.model, arguments.study);
 }
 
-void write_report(const std::string& path, const Study& study, const Source& source, const std::string& data,
-                  Notes notes) {
+void write_report(const std::string& path, const Study& study, const TrainingTable& source,
+                  const std::string& data, Notes notes) {
   const Columns& columns = source.table.columns;
   const std::string title = title_for("Prediction intervals for", columns, data);
-  write_atomically(
-      path, {spelled(format_html(
-                study, {title, columns.target,
-                        columns.inputs.size() == 1 ? columns.inputs[0] : Column{.kind = ColumnKind::category},
-                        std::move(notes)}))});
+  write_atomically(path, {spelled(format_html(study, ReportOptions::of(columns, title, std::move(notes))))});
 }
 
 /// Every row trains or calibrates the saved model, so none can test it.
-void report_second_fit(TrainingArguments arguments, const Source& source, Index rows_to_train, Notes notes) {
+void report_second_fit(TrainingArguments arguments, const TrainingTable& source, Notes notes) {
   notes.emplace_back(
       "The saved model uses every row. These figures are from a second fit with the same options, which kept "
       "a fifth of the rows for testing.");
   arguments.study.seeds = {arguments.model.seed};
   try {
-    write_report(arguments.report,
-                 run_with_progress(arguments, {arguments.model.model}, source, rows_to_train), source,
+    write_report(arguments.report, run_with_progress(arguments, {arguments.model.model}, source), source,
                  arguments.data, notes);
   } catch (const InputError& error) {
     throw InputError(fmt::format("--report needs a study of the table: {}", error.what()));
   }
-}
-
-Notes describe_fit(const TableModel& fitted, const FitArguments& arguments, Index rows,
-                   const Dataset& shifted) {
-  const CalibratedModel& model = fitted.model;
-  const ModelSummary& summary = model.model().summary();
-  const double alpha = arguments.study.alpha;
-  Notes lines = unused_inputs(fitted.encoder, summary);
-  lines.push_back(fmt::format("{} on {} of {} rows: {}", name_of(arguments.model.model), summary.rows, rows,
-                              describe_training({&summary, 1})));
-  append(lines, describe_target(summary));
-  append(lines, describe_capping(arguments.model, summary));
-  if (!summary.outliers.empty()) lines.push_back(describe_outliers(summary.outliers));
-  if (const Index copies = training_rows(model, rows) - summary.rows - std::ssize(summary.outliers);
-      copies > 0) {
-    lines.push_back(fmt::format(
-        "Training rows that are exact copies of another: {}. Each set of copies counts once{}.", copies,
-        !model.promise().recalls_targets
-            ? ""
-            : ", and a query that repeats a training row's inputs gets its target"));
-  }
-  append(lines, describe_scope(model.promise()));
-  lines.push_back(describe_precision(model.promise(), alpha));
-  if (model.method() == Conformal::cross) {
-    lines.push_back(fmt::format("That is usual for CV+; what it guarantees is {:.1f}% on average.",
-                                100 * guarantee_of_cross_conformal(model.promise().units, alpha)));
-  }
-  if (model.promise().has_flat_heads)
-    lines.emplace_back(
-        "The quantile heads found nothing that holds on unseen rows, so the band follows the sd.");
-  if (shifted.rows() > 0 && !fitted.columns.group) {
-    const std::vector<double> ends = fitted.predict(shifted, {alpha, arguments.model.threads}).upper;
-    if (const auto count = std::ranges::count(ends, HUGE_VAL); count > 0)
-      lines.push_back(
-          fmt::format("Warning: {} of the {} shifted rows get unbounded intervals, as too few calibration "
-                      "rows are like them.",
-                      count, ends.size()));
-  }
-  return lines;
 }
 
 std::string fit_json(const TableModel& fitted, const FitArguments& arguments, Index rows,
@@ -176,17 +87,17 @@ void study(const StudyArguments& arguments) {
   };
   if (!arguments.report.empty())
     require_writable(arguments.report, {part("train"), part("calibration"), part("test")});
-  Source source(part("train"), arguments.table);
+  TrainingTable source = read_training(part("train"), arguments.table);
   if (!arguments.splits.empty()) {
-    source.calibration = source.read_more(part("calibration"), arguments.table);
-    source.test = source.read_more(part("test"), arguments.table);
+    source.calibration = read_more(source, part("calibration"), arguments.table);
+    source.test = read_more(source, part("test"), arguments.table);
   }
   const Dataset first_training = source.for_study(arguments.study.seeds.at(0)).train;
   const Encoder encoder = Encoder::learn(source.table.columns, first_training);
-  const Notes notes = source.describe(encoder);
+  const Notes notes = describe_inputs(source.table, encoder);
   say(notes);
-  const Study result = run_with_progress(arguments, arguments.models, source, first_training.rows());
-  if (const auto& summary = result.runs[0].summary) say(unused_inputs(encoder, *summary));
+  const Study result = run_with_progress(arguments, arguments.models, source);
+  if (const auto& summary = result.runs[0].summary) say(describe_unused_inputs(encoder, *summary));
   for (const auto runs : runs_by_model(result)) {
     if (const auto& summary = runs[0].summary) say(describe_capping(arguments.model, *summary));
   }
@@ -217,7 +128,7 @@ void fit(const FitArguments& arguments) {
     say({fmt::format("Found {}. What it holds of training with these rows and options is not done again.",
                      checkpoint)});
 
-  Source source = Source::with_calibration(arguments.data, arguments.calibration, arguments.table);
+  TrainingTable source = read_with_calibration(arguments.data, arguments.calibration, arguments.table);
   const Columns& columns = source.table.columns;
   CalibrationOptions calibration = arguments.study.calibration();
   Columns inputs_alone = columns;
@@ -229,12 +140,12 @@ void fit(const FitArguments& arguments) {
   Split split = source.for_fit(options.seed);
   const Index rows = split.train.rows() + split.calibration.rows();
   const Encoder encoder = Encoder::learn(columns, split.train);
-  Notes notes = leads ? source.describe(encoder) : Notes();
+  Notes notes = leads ? describe_inputs(source.table, encoder) : Notes();
   say(notes);
-  if (!arguments.report.empty()) report_second_fit(arguments, source, split.train.rows(), notes);
+  if (!arguments.report.empty()) report_second_fit(arguments, source, notes);
   source.table.rows = {};
   const TableModel fitted = [&] {
-    ProgressBar bar(1);
+    ProgressBar bar = bar_on_stderr(1);
     bar.start(std::string(name_of(options.model)));
     if (leads) options.training.progress = bar.callback();
     return tapegp::fit(columns, encoder, std::move(split), options, calibration);
@@ -243,11 +154,11 @@ void fit(const FitArguments& arguments) {
   save(arguments.output, fitted);
   std::filesystem::remove(checkpoint);
 
-  Notes outcome = describe_fit(fitted, arguments, rows, shifted.rows);
+  Notes outcome = describe_fit(fitted, options, arguments.study.alpha, rows, shifted.rows);
   if (options.training.checkpoint->resumed()) outcome.push_back(fmt::format("Resumed from {}.", checkpoint));
   say(outcome);
   say({fmt::format("Saved {}.", arguments.output)});
-  append(notes, outcome);
+  extend(notes, outcome);
   if (arguments.json) print(fit_json(fitted, arguments, rows, notes));
 }
 
@@ -259,11 +170,7 @@ void predict(const PredictArguments& arguments) {
   const PredictFileSummary summary = predict_file(model, arguments.data, options, print);
   say(summary.notes);
   if (!summary.warning.empty()) say({fmt::format("Warning: {}.", summary.warning)});
-  if (summary.flagged > 0)
-    say(
-        {fmt::format("Flagged rows: {} of {}. For a new category the coverage is approximate, and for a far "
-                     "value or an unusual gap there is no promise.",
-                     summary.flagged, summary.rows)});
+  if (summary.flagged > 0) say({describe_flags(summary.flagged, summary.rows)});
   if (summary.metrics.rows() > 0) {
     say(
         {fmt::format("Of {} rows with a target, {:.1f}% are covered, at a mean width of {:.4g}. That is a "
@@ -284,7 +191,7 @@ void calibrate(const CalibrateArguments& arguments) {
       read_predictions(arguments.calibration, options, arguments.file, arguments.not_missing);
   const Table queries = read_queries(arguments.queries, held_out.columns, arguments.file, arguments.keep);
   Notes notes = held_out.notes;
-  append(notes, queries.notes);
+  extend(notes, queries.notes);
 
   std::optional<FileLock> lock;
   OnlineHistory history{state};
@@ -295,7 +202,7 @@ void calibrate(const CalibrateArguments& arguments) {
                                 state, steps));
   }
   const CalibratedTable found = tapegp::calibrate(held_out, queries, options, lock ? &history : nullptr);
-  write_csv(found, queries, options.predict, arguments.keep, print);
+  tabulate(found, queries, options.predict, arguments.keep, as_csv(print));
   // An online state must not move on past results that were lost.
   if (std::fflush(stdout) != 0) throw Error("the results could not be written; is the disk full?");
   if (history.record) save(state, *history.record);
@@ -312,21 +219,16 @@ void forecast(const ForecastArguments& arguments) {
   TableOptions reading = arguments.table;
   reading.is_series = true;
   const TableForecast found = [&] {
-    ProgressBar bar(arguments.options.horizon);
+    ProgressBar bar = bar_on_stderr(arguments.options.horizon);
     ForecastOptions options = arguments.options;
     options.online.alpha = arguments.study.alpha;
     options.online.score = arguments.study.score;
     options.seed = arguments.model.seed;
-    ModelOptions model = arguments.model;
-    model.training.progress = bar.callback();
-    options.model = {.train = [&](const Dataset& rows, std::uint64_t seed) {
-      bar.start(std::string(name_of(model.model)));
-      return candidate(model).trained(rows, seed);
-    }};
+    options.model = bar.watched(arguments.model);
     return TableForecast(read_table(arguments.data, reading), options, arguments.known);
   }();
   say(found.notes);
-  arguments.json ? print(spelled(format_json(found))) : write_csv(found, print);
+  arguments.json ? print(spelled(format_json(found))) : tabulate(found, as_csv(print));
   say(describe_forecasts(found));
   if (!arguments.report.empty())
     write_atomically(
@@ -342,21 +244,16 @@ void anomalies(const AnomalyArguments& arguments) {
                               arguments.data == arguments.queries)
     throw OptionError(
         "the new rows must not be the usual ones, which they are judged against; split the table in two");
-  const Source source = Source::with_calibration(arguments.data, arguments.calibration, arguments.table);
+  const TrainingTable source = read_with_calibration(arguments.data, arguments.calibration, arguments.table);
   const Columns& columns = source.table.columns;
   Table queries = read_queries(arguments.queries, columns, arguments.table.file, arguments.keep);
   const Split split = source.for_fit(arguments.model.seed);
-  Notes notes = source.describe(Encoder::learn(columns, split.train));
-  if (arguments.what != Unusual::target) {
-    notes[0] =
-        fmt::format("Judging rows by their distance from the usual ones, {} {}.",
-                    arguments.what == Unusual::row ? "in the inputs and" : "in the inputs alone, without",
-                    columns.target.name);
-  }
-  append(notes, queries.notes);
+  Notes notes = describe_inputs(source.table, Encoder::learn(columns, split.train));
+  if (arguments.what != Unusual::target) notes[0] = describe_distances(arguments.what, columns);
+  extend(notes, queries.notes);
   say(notes);
   const TableAnomalies found = [&] {
-    ProgressBar bar(1);
+    ProgressBar bar = bar_on_stderr(1);
     bar.start(std::string(name_of(arguments.model.model)));
     ModelOptions model = arguments.model;
     model.training.progress = bar.callback();
@@ -365,7 +262,7 @@ void anomalies(const AnomalyArguments& arguments) {
     return TableAnomalies(columns, split, std::move(queries), arguments.what, rates, model,
                           arguments.study.score);
   }();
-  write_csv(found, arguments.keep, print);
+  tabulate(found, arguments.keep, as_csv(print));
   say(describe_anomalies(found));
   if (!arguments.report.empty())
     write_atomically(

@@ -4,6 +4,8 @@
 #include <cstdio>
 #include <iostream>
 
+#include <tapegp/cpu/blas.hpp>
+
 #include "commands.hpp"
 #include "job.hpp"
 #include "spelling.hpp"
@@ -425,6 +427,7 @@ int run(int argc, char** argv) {
 }  // namespace tapegp::cli
 
 int main(int argc, char** argv) {
+  tapegp::cpu::blas::keep_serial();
   int status = 0;
   try {
     status = tapegp::cli::run(argc, argv);

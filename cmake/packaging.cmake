@@ -37,5 +37,5 @@ set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Gaussian-process regression with conforma
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libopenblas-openmp-dev, liblapacke-dev, libtbb-dev, libfmt-dev, libcsv-dev, libnlopt-dev, libhwy-dev, zlib1g-dev")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libopenblas-openmp-dev, libtbb-dev, libfmt-dev, libnlopt-dev, zlib1g-dev")
 include(CPack)

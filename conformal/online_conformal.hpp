@@ -54,6 +54,7 @@ class OnlineConformal {
   [[nodiscard]] double level() const;
   [[nodiscard]] double quantile() const;
   [[nodiscard]] State state() const;
+  [[nodiscard]] const OnlineOptions& options() const { return state_.options; }
 
  private:
   [[nodiscard]] bool is_short() const;  ///< of scores, for α

@@ -43,27 +43,27 @@ double conformal_quantile(std::span<double> scores, double alpha) {
   return nth_smallest(scores, rank - 1);
 }
 
-ConformalQuantiles::ConformalQuantiles(std::vector<double> scores, std::span<const double> weights)
-    : sorted_(std::move(scores)) {
-  require_finite(sorted_, "calibration scores");
+ConformalQuantiles::ConformalQuantiles(std::vector<double> scores, std::span<const double> weights) {
+  require_finite(scores, "calibration scores");
   if (weights.empty()) {
-    sort_ascending(sorted_);
+    scores_ = OrderStatistics(std::move(scores));
     return;
   }
-  require(weights.size() == sorted_.size(), "there are {} scores but {} weights", sorted_.size(),
+  require(weights.size() == scores.size(), "there are {} scores but {} weights", scores.size(),
           weights.size());
   require_finite(weights, "weights");
   require(std::ranges::min(weights) >= 0, "a weight is negative");
   // In these units no sum overflows, and equal weights add up exactly.
   heaviest_ = std::max(std::ranges::max(weights), std::numeric_limits<double>::min());
   std::vector<std::pair<double, double>> rows;
-  for (std::size_t i = 0; i < weights.size(); ++i) rows.emplace_back(sorted_[i], weights[i] / heaviest_);
+  for (std::size_t i = 0; i < weights.size(); ++i) rows.emplace_back(scores[i], weights[i] / heaviest_);
   std::ranges::sort(rows);
   weight_from_.resize(rows.size() + 1);
   for (std::size_t i = rows.size(); i-- > 0;) {
-    sorted_[i] = rows[i].first;
+    scores[i] = rows[i].first;
     weight_from_[i] = weight_from_[i + 1] + rows[i].second;
   }
+  scores_ = OrderStatistics(std::move(scores));
 }
 
 double ConformalQuantiles::at(double alpha, double query_weight) const {
@@ -75,23 +75,24 @@ double ConformalQuantiles::at(double alpha, double query_weight) const {
         std::ranges::partition_point(weight_from_, [&](double above) { return !(above <= allowed); });
     rank = weight_from_[0] > 0 ? std::max<Index>(1, enough - weight_from_.begin()) : size() + 1;
   }
-  return rank <= size() ? sorted_[rank - 1] : std::numeric_limits<double>::infinity();
+  return rank <= size() ? scores_[rank - 1] : std::numeric_limits<double>::infinity();
 }
 
 double ConformalQuantiles::p_value(double score, double query_weight, double tie_share) const {
+  const std::span<const double> sorted = scores_.sorted();
   const auto weight_from = [&](auto place) {
-    return weight_from_.empty() ? static_cast<double>(sorted_.end() - place)
-                                : weight_from_[place - sorted_.begin()];
+    return weight_from_.empty() ? static_cast<double>(sorted.end() - place)
+                                : weight_from_[place - sorted.begin()];
   };
-  const auto [first, end] = std::ranges::equal_range(sorted_, score);
+  const auto [first, end] = std::ranges::equal_range(sorted, score);
   const double own = weight_from_.empty() ? 1 : query_weight / heaviest_;
-  const double all = weight_from(sorted_.begin()) + own;
+  const double all = weight_from(sorted.begin()) + own;
   if (all == 0 || std::isinf(all)) return tie_share;
   return (weight_from(end) + tie_share * (weight_from(first) - weight_from(end) + own)) / all;
 }
 
 double ConformalQuantiles::beyond_largest(double alpha) const {
-  if (sorted_.empty()) return -std::numeric_limits<double>::infinity();
+  if (size() == 0) return -std::numeric_limits<double>::infinity();
   const double count =
       std::clamp(weight_from_.empty() ? static_cast<double>(size()) : weight_from_[0] * heaviest_, 2.0, 1e15);
   // The root is for a centre that was fitted to so few: they lie nearer to it than a new one does.
@@ -102,7 +103,7 @@ double ConformalQuantiles::beyond_largest(double alpha) const {
       std::ranges::partition_point(weight_from_, [&](double above) { return above * heaviest_ > 0.5; }) -
       weight_from_.begin();
   const double largest =
-      weight_from_.empty() ? sorted_.back() : sorted_[std::clamp<Index>(place - 1, 0, size() - 1)];
+      weight_from_.empty() ? scores_[size() - 1] : scores_[std::clamp<Index>(place - 1, 0, size() - 1)];
   return std::max(largest, std::max(1.0, stretch) * largest);
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <tapegp/engine/order.hpp>
 #include <tapegp/engine/tensor.hpp>
 
 namespace tapegp {
@@ -38,10 +39,10 @@ class ConformalQuantiles {
   /// An estimate with no guarantee, where `at` is infinite: the largest score of weight 1, stretched as far
   /// as a normal's quantiles differ between α and the share that it can vouch for. −∞ if there are none.
   [[nodiscard]] double beyond_largest(double alpha) const;
-  [[nodiscard]] Index size() const { return std::ssize(sorted_); }
+  [[nodiscard]] Index size() const { return scores_.size(); }
 
  private:
-  std::vector<double> sorted_;
+  OrderStatistics scores_;
   std::vector<double> weight_from_;  ///< each place on, in units of the heaviest; empty with no weights
   double heaviest_ = 1;
 };

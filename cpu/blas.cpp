@@ -1,6 +1,5 @@
 #include <cblas.h>
 #include <fmt/core.h>
-#include <lapacke.h>
 #include <semaphore.h>
 
 #include <algorithm>
@@ -9,6 +8,19 @@
 #include <tapegp/cpu/blas.hpp>
 #include <tapegp/cpu/simd.hpp>
 #include <tapegp/engine/operands.hpp>
+
+// OpenBLAS's own, which it writes in C. LAPACKE would load a second BLAS, under names that other packages
+// use.
+extern "C" {
+int spotrf_(const char* triangle, const int* n, float* a, const int* leading, int* info);
+int dpotrf_(const char* triangle, const int* n, double* a, const int* leading, int* info);
+int slauum_(const char* triangle, const int* n, float* a, const int* leading, int* info);
+int dlauum_(const char* triangle, const int* n, double* a, const int* leading, int* info);
+int strtri_(const char* triangle, const char* diagonal, const int* n, float* a, const int* leading,
+            int* info);
+int dtrtri_(const char* triangle, const char* diagonal, const int* n, double* a, const int* leading,
+            int* info);
+}
 
 namespace tapegp::cpu::blas {
 namespace {
@@ -120,8 +132,9 @@ bool potrf(const Tensor& a) {
   const BlasMatrix m(a);
   const Turn turn;
   return with_real(a.dtype(), [&]<class T>(T) {
-    const auto factorise = pick<T>(LAPACKE_spotrf_work, LAPACKE_dpotrf_work);
-    bool sound = factorise(LAPACK_COL_MAJOR, 'L', m.rows, m.as<T>(), m.leading) == 0;
+    int info = 0;
+    pick<T>(spotrf_, dpotrf_)("L", &m.rows, m.as<T>(), &m.leading, &info);
+    bool sound = info == 0;
     for (Index i = 0; i < a.rows(); ++i) sound &= sound_pivot(a.elements<T>()(i, i));
     return sound;
   });
@@ -131,8 +144,8 @@ void trtri(const Tensor& a) {
   const BlasMatrix m(a);
   const Turn turn;
   with_real(a.dtype(), [&]<class T>(T) {
-    pick<T>(LAPACKE_strtri_work, LAPACKE_dtrtri_work)(LAPACK_COL_MAJOR, 'L', 'N', m.rows, m.as<T>(),
-                                                      m.leading);
+    int info = 0;
+    pick<T>(strtri_, dtrtri_)("L", "N", &m.rows, m.as<T>(), &m.leading, &info);
   });
 }
 
@@ -140,8 +153,13 @@ void lauum(const Tensor& a) {
   const BlasMatrix m(a);
   const Turn turn;
   with_real(a.dtype(), [&]<class T>(T) {
-    pick<T>(LAPACKE_slauum_work, LAPACKE_dlauum_work)(LAPACK_COL_MAJOR, 'L', m.rows, m.as<T>(), m.leading);
+    int info = 0;
+    pick<T>(slauum_, dlauum_)("L", &m.rows, m.as<T>(), &m.leading, &info);
   });
+}
+
+void keep_serial() {
+  if (openblas_get_parallel() == OPENBLAS_THREAD) openblas_set_num_threads(1);
 }
 
 std::vector<std::string> describe() {
@@ -157,7 +175,7 @@ std::vector<std::string> describe() {
                     std::getenv("OPENBLAS_CORETYPE") == nullptr ? "install a newer OpenBLAS, or " : "",
                     avx512 ? "SkylakeX" : "Haswell")));
   }
-  if (openblas_get_parallel() == OPENBLAS_THREAD) {
+  if (openblas_get_parallel() == OPENBLAS_THREAD && openblas_get_num_threads() > 1) {
     lines.emplace_back(
         "warning: this OpenBLAS starts threads of its own, which compete with tapegp's; install "
         "libopenblas-openmp-dev, or set OPENBLAS_NUM_THREADS=1");

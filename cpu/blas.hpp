@@ -1,4 +1,4 @@
-// OpenBLAS and LAPACKE on single matrices, in either precision. Call them inside a ComputeScope.
+// OpenBLAS on single matrices, in either precision. Call them inside a ComputeScope.
 #pragma once
 
 #include <string>
@@ -19,6 +19,10 @@ void trsv(const Tensor& b, const Triangular& t);
 void trtri(const Tensor& a);
 /// L ← Lᵀ L
 void lauum(const Tensor& a);
+
+/// For a program that shares its OpenBLAS with no other code. The pthread flavour has one count of threads
+/// for all its callers, so the library leaves that alone.
+void keep_serial();
 
 std::vector<std::string> describe();
 

@@ -8,8 +8,8 @@
 #include <tapegp/cpu/map.hpp>
 #include <tapegp/cpu/memory.hpp>
 #include <tapegp/cpu/simd.hpp>
-#include <tapegp/cpu/system.hpp>
 #include <tapegp/engine/require.hpp>
+#include <tapegp/engine/system.hpp>
 
 namespace tapegp::cpu {
 namespace {
@@ -35,7 +35,7 @@ class CpuBackend final : public Backend {
 
   void* allocate(Index bytes) override { return cpu::allocate(bytes); }
   void release(void* memory) noexcept override { cpu::release(memory); }
-  Index available_bytes() override { return cpu::available_bytes(); }
+  Index available_bytes() override { return available_host_bytes(); }
   void upload(void* device, const void* host, Index bytes) override { std::memcpy(device, host, bytes); }
   void download(void* host, const void* device, Index bytes) override { std::memcpy(host, device, bytes); }
 

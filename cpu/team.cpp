@@ -1,20 +1,20 @@
-
 #include <tbb/global_control.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
-
-#include <climits>
-#include <cstdlib>
-
-#include <tapegp/cpu/openmp.hpp>
-#include <tapegp/cpu/system.hpp>
 #ifdef __x86_64__
 #include <xmmintrin.h>
 #endif
 
 #include <atomic>
+#include <climits>
+#include <cstdlib>
+#include <set>
+#include <utility>
+#include <vector>
 
+#include <tapegp/cpu/openmp.hpp>
 #include <tapegp/cpu/team.hpp>
+#include <tapegp/engine/system.hpp>
 
 namespace tapegp::cpu {
 namespace {
@@ -23,11 +23,40 @@ namespace {
 constexpr unsigned flush_denormals = 0x8040;  // MXCSR's flush-to-zero and denormals-are-zero bits
 unsigned float_mode() { return _mm_getcsr(); }
 void set_float_mode(unsigned mode) { _mm_setcsr(mode); }
+#elif defined(__aarch64__)
+constexpr unsigned flush_denormals = 1U << 24U;  // FPCR's flush-to-zero bit
+unsigned float_mode() {
+  std::uint64_t mode = 0;
+  asm volatile("mrs %0, fpcr" : "=r"(mode));
+  return static_cast<unsigned>(mode);
+}
+void set_float_mode(unsigned mode) { asm volatile("msr fpcr, %0" : : "r"(std::uint64_t{mode})); }
 #else
 constexpr unsigned flush_denormals = 0;
 unsigned float_mode() { return 0; }
 void set_float_mode(unsigned /*mode*/) {}
 #endif
+
+/// With OMP_PROC_BIND or OMP_PLACES, the OpenMP runtime pins the first thread as it loads. oneTBB then sees
+/// only that thread's cores, and new threads inherit them.
+bool is_pinned() { return omp_get_num_places() >= 2; }
+
+/// The cores of OpenMP's first `count` places.
+std::vector<int> cores_of_places(int count) {
+  std::set<int> cores;
+  for (int place = 0; place < count; ++place) {
+    std::vector<int> ids(omp_get_place_num_procs(place));
+    omp_get_place_proc_ids(place, ids.data());
+    cores.insert(ids.begin(), ids.end());
+  }
+  return {cores.begin(), cores.end()};
+}
+
+void leave_inherited_cores() {
+  static thread_local bool checked = false;
+  if (!std::exchange(checked, true) && is_pinned())
+    move_later_thread(cores_of_places(1), cores_of_places(omp_get_num_places()));
+}
 
 /// An arena over all the cores, where oneTBB's own would have only those of a pinned thread; otherwise null.
 tbb::task_arena* widened_arena() {
@@ -38,10 +67,8 @@ tbb::task_arena* widened_arena() {
     tbb::task_arena arena;
   };
   // Never destroyed, as workers may outlive static objects.
-  static Widened* const widened = []() -> Widened* {
-    const std::optional<int> cores = cores_hidden_by_binding();
-    return cores ? new Widened(*cores) : nullptr;
-  }();
+  static Widened* const widened =
+      is_pinned() ? new Widened(static_cast<int>(cores_of_places(omp_get_num_places()).size())) : nullptr;
   return widened != nullptr ? &widened->arena : nullptr;
 }
 
@@ -72,7 +99,12 @@ void Team::spread(Index count, const std::function<void(Index)>& work) const {
   std::atomic<Index> next = lanes;
   const auto run_lane = [&](Index lane) {
     const ComputeScope scope;
-    for (Index i = lane; i < count; i = next++) work(i);
+    try {
+      for (Index i = lane; i < count; i = next++) work(i);
+    } catch (...) {
+      next = count;  // so that the other lanes stop too
+      throw;
+    }
   };
   const auto run_lanes = [&] { tbb::parallel_for(Index{0}, lanes, run_lane, tbb::static_partitioner()); };
   tbb::task_arena* const arena = widened_arena();

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <functional>
 
+#include <tapegp/engine/interruption.hpp>
 #include <tapegp/engine/tensor.hpp>
 
 namespace tapegp::cpu {
@@ -45,8 +46,12 @@ struct Team {
   /// Calls work(i) for each i below `count`.
   template <class Work>
   void for_each(Index count, const Work& work) const {
-    if (threads > 1 && count > 1) return spread(count, std::cref(work));
-    for (Index i = 0; i < count; ++i) work(i);
+    const auto one = [&](Index i) {
+      Interruption::poll();
+      work(i);
+    };
+    if (threads > 1 && count > 1) return spread(count, std::cref(one));
+    for (Index i = 0; i < count; ++i) one(i);
   }
 
   /// Cuts [0, count) at multiples of `grain` into a range for each thread.

@@ -6,6 +6,7 @@
 #include <tapegp/cuda/cuda_backend.hpp>
 #include <tapegp/cuda/kernels.hpp>
 #include <tapegp/cuda/memory.hpp>
+#include <tapegp/engine/interruption.hpp>
 #include <tapegp/engine/require.hpp>
 
 namespace tapegp::cuda {
@@ -106,7 +107,10 @@ class CudaBackend final : public Backend {
     const Index budget =
         rows * row_bytes <= small_bytes ? small_bytes : std::min(most_bytes, available_bytes() / 4);
     const Index size = std::clamp<Index>(budget / row_bytes, 1, Index{1} << 18);
-    for (Index first = 0; first < rows; first += size) work(*this, first, std::min(size, rows - first));
+    for (Index first = 0; first < rows; first += size) {
+      Interruption::poll();
+      work(*this, first, std::min(size, rows - first));
+    }
   }
 
  private:

@@ -63,6 +63,20 @@ void append_encoded(const Input& input, double value, Encoder::Categories as, st
   if (input.marks_missing) out.push_back(is_missing ? 1 : 0);
 }
 
+void require_width(const Encoder& encoder, Index columns) {
+  require(columns == std::ssize(encoder.inputs), "the table had {} inputs, but these rows have {}",
+          encoder.inputs.size(), columns);
+}
+
+std::vector<double> encoded_values(const Encoder& encoder, MatrixView rows) {
+  std::vector<double> values = reserved(rows.rows * encoder.width());
+  for (Index i = 0; i < rows.rows; ++i) {
+    for (Index j = 0; j < rows.cols; ++j)
+      append_encoded(encoder.inputs[j], rows(i, j), encoder.categories, values);
+  }
+  return values;
+}
+
 }  // namespace
 
 Encoder Encoder::learn(const Columns& columns, const Dataset& training, Categories categories) {
@@ -105,8 +119,7 @@ Index Encoder::width() const {
 }
 
 Dataset Encoder::encode(const Dataset& rows) const {
-  require(rows.columns == std::ssize(inputs), "the table had {} inputs, but these rows have {}",
-          inputs.size(), rows.columns);
+  require_width(*this, rows.columns);
   Dataset encoded = rows.with_inputs({}, width());
   for (const Input& input : inputs) {
     const Index width = width_of(input, categories);
@@ -116,11 +129,20 @@ Dataset Encoder::encode(const Dataset& rows) const {
     encoded.names.insert(encoded.names.end(), width, input.name);
     encoded.kinds.resize(encoded.names.size(), ColumnKind::number);
   }
-  encoded.inputs = reserved(rows.rows() * encoded.columns);
-  for (auto next = rows.inputs.begin(); next != rows.inputs.end();) {
-    for (const Input& input : inputs) append_encoded(input, *next++, categories, encoded.inputs);
-  }
+  encoded.inputs = encoded_values(*this, rows.x());
   return encoded;
+}
+
+MatrixView Encoder::encode(MatrixView rows, std::vector<double>& storage) const {
+  require_width(*this, rows.cols);
+  bool changes = std::ranges::any_of(
+      inputs, [](const Input& input) { return is_category(input) || input.marks_missing; });
+  for (Index i = 0; i < rows.rows && !changes; ++i) {
+    for (Index j = 0; j < rows.cols; ++j) changes |= std::isnan(rows(i, j));
+  }
+  if (!changes) return rows;
+  storage = encoded_values(*this, rows);
+  return row_major(storage, width());
 }
 
 std::string Encoder::flags(MatrixView rows, Index row) const {

@@ -30,6 +30,8 @@ struct Encoder {
 
   /// Each column is named after its input.
   [[nodiscard]] Dataset encode(const Dataset& rows) const;
+  /// The same for queries, which are copied only if they change.
+  [[nodiscard]] MatrixView encode(MatrixView rows, std::vector<double>& storage) const;
   /// What is unlike the training rows in one row, such as "new category in cut; far value in carat".
   [[nodiscard]] std::string flags(MatrixView rows, Index row) const;
   /// Whether it has a category or a gap of a kind that the training rows lack, which `encode` does not show.

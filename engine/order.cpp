@@ -1,4 +1,4 @@
-#include <hwy/contrib/sort/vqsort.h>
+#include <boost/sort/pdqsort/pdqsort.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -10,7 +10,7 @@
 namespace tapegp {
 
 void sort_ascending(std::span<double> values) {
-  hwy::Sorter()(values.data(), values.size(), hwy::SortAscending());
+  boost::sort::pdqsort_branchless(values.begin(), values.end());
 }
 
 // Of many values, a sample brackets the answer, and one pass leaves few to select from (Floyd and Rivest,
@@ -37,6 +37,25 @@ double nth_smallest(std::span<double> values, Index place) {
   }
   std::ranges::nth_element(values, values.begin() + place);
   return values[place];
+}
+
+double OrderStatistics::operator[](Index place) const {
+  constexpr int selections_worth_a_sort = 4;
+  if (!shared_->is_sorted) {
+    const std::scoped_lock lock(shared_->mutex);
+    if (!shared_->is_sorted && shared_->selections++ < selections_worth_a_sort)
+      return nth_smallest(shared_->values, place);
+  }
+  return sorted()[place];
+}
+
+std::span<const double> OrderStatistics::sorted() const {
+  if (!shared_->is_sorted) {
+    const std::scoped_lock lock(shared_->mutex);
+    if (!shared_->is_sorted) sort_ascending(shared_->values);
+    shared_->is_sorted = true;
+  }
+  return shared_->values;
 }
 
 }  // namespace tapegp

@@ -1,8 +1,6 @@
 // Counter-based random numbers, shared by host and device.
 #pragma once
 
-#include <Random123/philox.h>
-
 #include <array>
 #include <cmath>
 #include <numbers>
@@ -11,11 +9,25 @@
 
 namespace tapegp {
 
-using PhiloxWords = philox4x32_ctr_t;
+using PhiloxWords = std::array<std::uint32_t, 4>;
 
+/// Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011).
 TAPEGP_HOST_DEVICE PhiloxWords philox(std::uint64_t seed, PhiloxWords counter) {
-  const philox4x32_key_t key{{static_cast<std::uint32_t>(seed), static_cast<std::uint32_t>(seed >> 32U)}};
-  return philox4x32(counter, key);
+  const auto low = [](std::uint64_t pair) { return static_cast<std::uint32_t>(pair); };
+  const auto high = [](std::uint64_t pair) { return static_cast<std::uint32_t>(pair >> 32U); };
+  auto [a, b, c, d] = counter;
+#ifndef __CUDACC__
+#pragma GCC unroll 10  // so that a loop around it vectorises
+#endif
+  for (std::uint32_t round = 0; round < 10; ++round) {
+    const std::uint64_t first = std::uint64_t{0xD2511F53} * a;
+    const std::uint64_t second = std::uint64_t{0xCD9E8D57} * c;
+    a = high(second) ^ b ^ (low(seed) + round * 0x9E3779B9U);
+    b = low(second);
+    c = high(first) ^ d ^ (high(seed) + round * 0xBB67AE85U);
+    d = low(first);
+  }
+  return {a, b, c, d};
 }
 
 /// Two standard normals from two uniforms.
@@ -44,7 +56,7 @@ class Shuffle {
     const std::uint64_t mask = (std::uint64_t{1} << half_bits_) - 1;
     auto value = static_cast<std::uint64_t>(place);
     do {
-      for (const std::uint64_t key : keys_.v) {
+      for (const std::uint64_t key : keys_) {
         const std::uint64_t low = value & mask;
         value = (low << half_bits_) | (((value >> half_bits_) ^ scramble(low | (key << 32U))) & mask);
       }
@@ -54,8 +66,8 @@ class Shuffle {
 
  private:
   TAPEGP_HOST_DEVICE static std::uint64_t scramble(std::uint64_t x) {
-    x = (x ^ (x >> 32U)) * PHILOX_M4x64_0;
-    return ((x ^ (x >> 32U)) * PHILOX_M4x64_1) >> 32U;
+    x = (x ^ (x >> 32U)) * 0xD2E7470EE14C6C93U;
+    return ((x ^ (x >> 32U)) * 0xCA5A826395121157U) >> 32U;
   }
 
   Index count_;
@@ -75,7 +87,7 @@ struct Sampler {
                                                      Index column_group) const {
     const PhiloxWords words = philox(
         seed, {{row, static_cast<std::uint32_t>(column_group), static_cast<std::uint32_t>(step), stream}});
-    const std::array<T, width> u{unit(words.v[0]), unit(words.v[1]), unit(words.v[2]), unit(words.v[3])};
+    const std::array<T, width> u{unit(words[0]), unit(words[1]), unit(words[2]), unit(words[3])};
     if (kind == Distribution::Kind::dropout) return {mask(u[0]), mask(u[1]), mask(u[2]), mask(u[3])};
     const auto first = box_muller(u[0], u[1]);
     const auto second = box_muller(u[2], u[3]);

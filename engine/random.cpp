@@ -11,7 +11,7 @@ double Random::uniform() {
       philox(seed_, {{static_cast<std::uint32_t>(draws_), static_cast<std::uint32_t>(draws_ >> 32U),
                       static_cast<std::uint32_t>(purpose_), host_stream}});
   ++draws_;
-  const std::uint64_t bits = (std::uint64_t{words.v[0]} << 20U) | (words.v[1] >> 12U);
+  const std::uint64_t bits = (std::uint64_t{words[0]} << 20U) | (words[1] >> 12U);
   return (static_cast<double>(bits) + 0.5) * 0x1p-52;
 }
 

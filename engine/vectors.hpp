@@ -4,12 +4,9 @@
 #include <span>
 #include <vector>
 
-#include <tapegp/engine/tensor.hpp>
+#include <tapegp/engine/system.hpp>
 
 namespace tapegp {
-
-/// Of those that lie within the range. It is only advice.
-void prefer_huge_pages(void* memory, std::size_t bytes);
 
 /// Empty, with room for `count`.
 template <class T = double>

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/chrono.h>
 
 #include <algorithm>
 #include <array>
@@ -12,6 +12,8 @@
 
 namespace tapegp {
 namespace {
+
+constexpr double seconds_per_day = 86400;
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
@@ -66,7 +68,21 @@ std::optional<double> time_in(std::string_view cell, const std::string& format) 
                                            : std::nullopt;
   if (!clock) return {};
   return static_cast<double>(std::chrono::sys_days(date).time_since_epoch().count()) +
-         (seconds_of(time) + *clock) / 86400;
+         (seconds_of(time) + *clock) / seconds_per_day;
+}
+
+double days_of(double seconds) {
+  // Rounded as `time_in` rounds, so that a frame and its file give the same numbers.
+  const double days = std::floor(seconds / seconds_per_day);
+  return days + (seconds - days * seconds_per_day) / seconds_per_day;
+}
+
+std::string iso_time(double seconds) {
+  constexpr double farthest = 1e15;  // the year must fit an int
+  if (std::abs(seconds) > farthest) return fmt::format("{}", seconds);
+  const std::tm time = fmt::gmtime(static_cast<std::time_t>(std::floor(seconds)));
+  return std::fmod(seconds, seconds_per_day) == 0 ? fmt::format("{:%Y-%m-%d}", time)
+                                                  : fmt::format("{:%Y-%m-%d %H:%M:%S}", time);
 }
 
 const std::vector<std::string>& date_formats() {

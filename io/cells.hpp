@@ -1,8 +1,8 @@
 // What one cell of a table means.
 #pragma once
 
-#include <fast_float/fast_float.h>
-
+#include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <limits>
 #include <optional>
@@ -14,17 +14,23 @@
 
 namespace tapegp {
 
-/// A finite number, written with that decimal mark, or else NaN. For the inner loop, which an optional slows.
-inline double number_or_nan(std::string_view cell, char decimal) {
+/// A finite number, or else NaN. For the inner loop, which an optional slows.
+inline double number_or_nan(std::string_view cell) {
   if (cell.size() > 1 && cell[0] == '+' && cell[1] != '-') cell.remove_prefix(1);
   double number = 0;
-  const auto [end, error] =
-      fast_float::from_chars_advanced(cell.data(), cell.data() + cell.size(), number,
-                                      fast_float::parse_options(fast_float::chars_format::general, decimal));
-  const bool whole = error == std::errc{} && end == cell.data() + cell.size() && cell.back() != ',';
+  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), number);
+  const bool whole = error == std::errc{} && end == cell.data() + cell.size();
   return whole && std::isfinite(number) ? number : std::numeric_limits<double>::quiet_NaN();
 }
-
+/// Written with that decimal mark.
+inline double number_or_nan(std::string_view cell, char decimal) {
+  if (decimal == '.') return number_or_nan(cell);
+  if (cell.ends_with(decimal) || cell.find('.') != std::string_view::npos)
+    return std::numeric_limits<double>::quiet_NaN();
+  std::string with_point(cell);
+  std::ranges::replace(with_point, decimal, '.');
+  return number_or_nan(with_point);
+}
 inline std::optional<double> number_in(std::string_view cell, char decimal = '.') {
   const double number = number_or_nan(cell, decimal);
   return std::isnan(number) ? std::nullopt : std::optional(number);
@@ -41,6 +47,10 @@ bool always_means_missing(std::string_view cell);
 /// Days since 1970 began, from a date in strptime's format, which a time of day may follow. With an empty
 /// format, a time of day alone.
 std::optional<double> time_in(std::string_view cell, const std::string& format);
+/// The same, from seconds.
+double days_of(double seconds);
+/// ISO 8601's date, with any time of day in whole seconds.
+std::string iso_time(double seconds);
 /// The usual formats, starting with ISO 8601's.
 const std::vector<std::string>& date_formats();
 

@@ -1,4 +1,7 @@
+#include <boost/spirit/home/x3.hpp>
+
 #include <algorithm>
+#include <utility>
 
 #include <tapegp/io/cells.hpp>
 #include <tapegp/io/csv.hpp>
@@ -9,51 +12,64 @@ void Records::clear() {
   rows.clear();
   text_.clear();
   bounds_.resize(1);
+  first_cell_ = 0;
 }
 
-Splitter::Splitter(char separator, Records& out) : separator_(separator), out_(out) { start(); }
-
-void Splitter::start() {
-  csv_init(&parser_, CSV_STRICT | CSV_EMPTY_IS_NULL | CSV_REPALL_NL);
-  csv_set_delim(&parser_, separator_);
-  csv_set_blk_size(&parser_, std::size_t{1} << 16);
+void Records::end_row(Index line) {
+  const std::size_t first = std::exchange(first_cell_, bounds_.size() - 1);
+  rows.push_back({line, first, first_cell_ - first});
 }
 
-void Splitter::forget_row() {
-  out_.bounds_.resize(first_cell_ + 1);
-  out_.text_.resize(out_.bounds_.back());
-  open_row_ = 0;
+void Records::forget_row() {
+  bounds_.resize(first_cell_ + 1);
+  text_.resize(bounds_.back());
+}
+
+// RFC 4180, with any separator, and with spaces around quotes.
+Splitter::Outcome Splitter::split(std::string_view text) {
+  namespace x3 = boost::spirit::x3;
+  using x3::standard::char_;
+  std::string unquoted;
+  bool is_open = false;
+  const auto add_plain = [&](auto& context) {
+    const std::string_view cell(x3::_attr(context).begin(), x3::_attr(context).end());
+    if (!cell.empty() || separator_ != ' ') out_.add_cell(trimmed(cell));
+  };
+  const auto add_quoted = [&](auto&) { out_.add_cell(trimmed(std::exchange(unquoted, {}))); };
+  const auto keep_text = [&](auto& context) {
+    unquoted.append(x3::_attr(context).begin(), x3::_attr(context).end());
+  };
+  const auto keep_quote = [&](auto&) { unquoted += '"'; };
+  const auto note_open = [&](auto&) { is_open = true; };
+
+  const auto blanks = *((x3::lit(' ') | '\t') - x3::lit(separator_));
+  const auto within = *(x3::raw[+~char_('"')][keep_text] | x3::lit("\"\"")[keep_quote]);
+  const auto quoted = blanks >> '"' >> within >> (x3::lit('"')[add_quoted] | x3::eoi[note_open]) >> blanks;
+  const auto plain = x3::raw[*(~char_(separator_) - '"' - '\n')][add_plain];
+  const bool is_row =
+      x3::parse(text.begin(), text.end(), (quoted | plain) % x3::lit(separator_) >> ('\n' | x3::eoi));
+  return !is_row ? Outcome::misplaced_quote : is_open ? Outcome::open_quote : Outcome::whole;
 }
 
 bool Splitter::add(Line line) {
-  const auto end_cell = [](void* text, std::size_t size, void* splitter) {
-    const auto& self = *static_cast<Splitter*>(splitter);
-    if (text == nullptr && self.separator_ == ' ') return;
-    self.out_.text_ += trimmed({static_cast<const char*>(text), size});
-    self.out_.bounds_.push_back(self.out_.text_.size());
-  };
-  const auto end_row = [](int /*terminator*/, void* splitter) {
-    auto& self = *static_cast<Splitter*>(splitter);
-    Records& out = self.out_;
-    if (out.bounds_[self.first_cell_] == out.text_.size()) return self.forget_row();
-    out.rows.push_back({self.open_row_, self.first_cell_, out.bounds_.size() - 1 - self.first_cell_});
-    self.open_row_ = 0;
-  };
-  if (open_row_ == 0) {
-    open_row_ = line.number;
-    first_cell_ = out_.bounds_.size() - 1;
-  }
   std::string spaced;
   if (separator_ == ' ') {
     std::ranges::replace_copy(line.text, std::back_inserter(spaced), '\t', ' ');
     line.text = spaced;
   }
-  if (csv_parse(&parser_, line.text.data(), line.text.size(), end_cell, end_row, this) == line.text.size())
-    return true;
-  forget_row();
-  csv_free(&parser_);
-  start();
-  return false;
+  if (open_row_ != 0) {
+    open_text_ += line.text;
+    // Only an odd count of quotes can close it, so no row is split more than twice.
+    if (std::ranges::count(line.text, '"') % 2 == 0) return true;
+    line = {std::exchange(open_row_, 0), open_text_};
+  }
+  const Outcome outcome = split(line.text);
+  outcome == Outcome::whole && !out_.is_row_blank() ? out_.end_row(line.number) : out_.forget_row();
+  if (outcome == Outcome::open_quote) {
+    open_row_ = line.number;
+    open_text_ = std::string(line.text);
+  }
+  return outcome != Outcome::misplaced_quote;
 }
 
 Records split_alone(Line line, char separator) {

@@ -1,8 +1,6 @@
 // Splits lines into cells.
 #pragma once
 
-#include <csv.h>
-
 #include <string>
 #include <vector>
 
@@ -28,21 +26,29 @@ class Records {
   [[nodiscard]] std::size_t bytes() const { return text_.size() + bounds_.size() * sizeof(std::size_t); }
   void clear();
 
-  std::vector<Row> rows;  ///< those with a cell that is not empty
+  /// These build a row: its cells, and then its end.
+  void add_cell(std::string_view cell) {
+    text_ += cell;
+    bounds_.push_back(text_.size());
+  }
+  void end_row(Index line);
+  /// In place of its end.
+  void forget_row();
+  [[nodiscard]] bool is_row_blank() const { return bounds_[first_cell_] == text_.size(); }
+
+  std::vector<Row> rows;
 
  private:
-  friend class Splitter;
   std::string text_;
   std::vector<std::size_t> bounds_{0};
+  std::size_t first_cell_ = 0;  ///< of the row that is being built
 };
 
+/// It passes over rows whose cells are all empty.
 class Splitter {
  public:
   /// A space stands for any run of spaces and tabs.
-  Splitter(char separator, Records& out);
-  Splitter(const Splitter&) = delete;
-  Splitter& operator=(const Splitter&) = delete;
-  ~Splitter() { csv_free(&parser_); }
+  Splitter(char separator, Records& out) : separator_(separator), out_(out) {}
 
   /// Returns false at a misplaced quote, and forgets that row.
   [[nodiscard]] bool add(Line line);
@@ -50,14 +56,13 @@ class Splitter {
   [[nodiscard]] Index open_row() const { return open_row_; }
 
  private:
-  void start();
-  void forget_row();
+  enum class Outcome : std::uint8_t { whole, open_quote, misplaced_quote };
+  Outcome split(std::string_view text);
 
-  csv_parser parser_{};
   char separator_;
   Records& out_;
   Index open_row_ = 0;
-  std::size_t first_cell_ = 0;
+  std::string open_text_;  ///< its lines so far
 };
 
 /// One line by itself. It has no row if it is blank, or if its quotes are amiss.

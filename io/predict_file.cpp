@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <utility>
 
 #include <tapegp/io/predict_file.hpp>
 #include <tapegp/models/inference/leaves.hpp>
@@ -30,20 +29,19 @@ ResultTable results_of(const TablePrediction& p, const PredictFileOptions& optio
 
 PredictFileSummary predict_file(const TableModel& model, const std::string& path,
                                 const PredictFileOptions& options, const Write& write) {
+  return predict_table(model, path, options, as_csv(write));
+}
+
+PredictFileSummary predict_table(const TableModel& model, const TableInput& from,
+                                 const PredictFileOptions& options, const UseResults& use) {
   PredictFileSummary summary;
   const bool by_region = model.model.promise().by_regions;
-  // Held back until the first rows have read well.
-  std::string header =
-      results_of(model.predict({.columns = std::ssize(model.columns.inputs)}, options.predict), options, {},
-                 by_region)
-          .header();
   QueryBlock block{{.columns = std::ssize(model.columns.inputs)}};
   const auto answer = [&] {
     const Index all_rows = block.rows.rows();
     if (!block.non_data.empty()) block.rows = data_rows(block.rows, block.non_data);
     const TablePrediction p = model.predict(block.rows, options.predict);
-    write(std::exchange(header, ""));
-    results_of(p, options, block, by_region).write_rows(all_rows, write);
+    use(results_of(p, options, block, by_region), all_rows);
     summary.flagged += std::ssize(p.flags) - std::ranges::count(p.flags, "");
     summary.metrics.add(block.rows.y, p);
     summary.rows += block.rows.rows();
@@ -55,7 +53,7 @@ PredictFileSummary predict_file(const TableModel& model, const std::string& path
   constexpr Index room_for_a_block = 16384;
   const Index worth_waiting_for = std::min(queries_for_a_tree - room_for_a_block,
                                            queries_for_each_leaf * model.model.model().summary().leaves);
-  summary.notes = stream_table(path, model.columns, options.file, options.keep, [&](const QueryBlock& more) {
+  summary.notes = stream_table(from, model.columns, options.file, options.keep, [&](const QueryBlock& more) {
     block.append(more);
     if (block.rows.rows() >= worth_waiting_for) answer();
   });

@@ -25,5 +25,8 @@ struct PredictFileSummary {
 /// quantiles, exceedances or class probabilities, and the kept columns.
 PredictFileSummary predict_file(const TableModel& model, const std::string& path,
                                 const PredictFileOptions& options, const Write& write);
+/// The same columns, for any use.
+PredictFileSummary predict_table(const TableModel& model, const TableInput& from,
+                                 const PredictFileOptions& options, const UseResults& use);
 
 }  // namespace tapegp

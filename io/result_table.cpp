@@ -1,10 +1,11 @@
-#include <csv.h>
 #include <fmt/compile.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
-#include <map>
+#include <iomanip>
+#include <sstream>
+#include <utility>
 
 #include <tapegp/io/cells.hpp>
 #include <tapegp/io/result_table.hpp>
@@ -17,22 +18,22 @@ std::string csv_cell(std::string_view text) {
   const bool formula = text.find_first_of("=+-@\t\r") == 0 && !is_number(text);
   std::string plain = (formula ? "'" : "") + std::string(text);
   if (plain.find_first_of(",;\"\t\r\n") == std::string::npos) return plain;
-  std::string quoted(csv_write(nullptr, 0, plain.data(), plain.size()), '\0');
-  csv_write(quoted.data(), quoted.size(), plain.data(), plain.size());
-  return quoted;
+  std::ostringstream quoted;
+  quoted << std::quoted(plain, '"', '"');
+  return quoted.str();
 }
 
 }  // namespace
 
 void ResultTable::add(std::string name, std::span<const double> numbers, Index stride) {
-  fields_.push_back({std::move(name), numbers, {}, stride});
+  fields_.push_back({std::move(name), ResultColumn::Holds::numbers, numbers, {}, stride});
 }
 void ResultTable::add(std::string name, std::span<const std::string> text, Index stride) {
-  fields_.push_back({std::move(name), {}, text, stride});
+  fields_.push_back({std::move(name), ResultColumn::Holds::text, {}, text, stride});
 }
 
 void ResultTable::add(std::string name, std::span<const Index> counts) {
-  fields_.push_back({std::move(name), {}, {}, 1, counts});
+  fields_.push_back({std::move(name), ResultColumn::Holds::counts, {}, {}, 1, counts});
 }
 
 void ResultTable::add_distribution(const Intervals& intervals, const PredictOptions& asked) {
@@ -65,14 +66,39 @@ std::string ResultTable::header() const {
   return text;
 }
 
-void ResultTable::write_cell(const Field& field, Index row, std::string& text) {
-  const auto place = static_cast<std::size_t>(row * field.stride);
-  if (place < field.text.size() && !field.text[place].empty()) text += csv_cell(field.text[place]);
-  if (place < field.numbers.size() && !std::isnan(field.numbers[place])) {
-    std::array<char, 32> digits{};
-    text.append(digits.data(), fmt::format_to(digits.data(), FMT_COMPILE("{}"), field.numbers[place]));
+ResultTable::Cell ResultTable::cell_of(const Field& field, Index row,
+                                       std::span<const NonData>::iterator next) const {
+  if (field.role != Field::Role::kept) {
+    if (next != non_data_.end() && next->row == row)
+      return field.role == Field::Role::flag ? Cell{next->reason} : Cell{};
+    row -= next - non_data_.begin();
   }
-  if (place < field.counts.size()) text += std::to_string(field.counts[place]);
+  const auto place = static_cast<std::size_t>(row * field.stride);
+  if (place < field.text.size()) return {field.text[place]};
+  if (place < field.numbers.size()) return {.number = field.numbers[place]};
+  return place < field.counts.size() ? Cell{.number = static_cast<double>(field.counts[place])} : Cell{};
+}
+
+std::vector<ResultColumn> ResultTable::columns(Index rows) const {
+  std::vector<ResultColumn> all;
+  for (const Field& field : fields_) {
+    ResultColumn& column = all.emplace_back(ResultColumn{field.name, field.holds});
+    auto next = non_data_.begin();
+    for (Index row = 0; row < rows; ++row) {
+      const Cell cell = cell_of(field, row, next);
+      field.holds == ResultColumn::Holds::text ? void(column.text.emplace_back(cell.text))
+                                               : column.numbers.push_back(cell.number);
+      if (next != non_data_.end() && next->row == row) ++next;
+    }
+  }
+  return all;
+}
+
+UseResults as_csv(Write write) {
+  return [write = std::move(write), started = false](const ResultTable& results, Index rows) mutable {
+    if (!std::exchange(started, true)) write(results.header());
+    results.write_rows(rows, write);
+  };
 }
 
 void ResultTable::write_rows(Index rows, const Write& write) const {
@@ -80,18 +106,16 @@ void ResultTable::write_rows(Index rows, const Write& write) const {
   std::string text;
   auto next = non_data_.begin();
   for (Index row = 0; row < rows; ++row) {
-    const bool is_data = next == non_data_.end() || next->row != row;
     for (const Field& field : fields_) {
-      if (field.role == Field::Role::kept) {
-        write_cell(field, row, text);
-      } else if (is_data) {
-        write_cell(field, row - (next - non_data_.begin()), text);
-      } else if (field.role == Field::Role::flag) {
-        text += next->reason;
+      const Cell cell = cell_of(field, row, next);
+      if (!cell.text.empty()) text += csv_cell(cell.text);
+      if (!std::isnan(cell.number)) {
+        std::array<char, 32> digits{};
+        text.append(digits.data(), fmt::format_to(digits.data(), FMT_COMPILE("{}"), cell.number));
       }
       text += ',';
     }
-    if (!is_data) ++next;
+    if (next != non_data_.end() && next->row == row) ++next;
     text.back() = '\n';
     if (text.size() < piece && row + 1 < rows) continue;
     write(text);

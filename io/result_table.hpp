@@ -1,4 +1,4 @@
-// Results as CSV.
+// Results as named columns, and as CSV.
 #pragma once
 
 #include <functional>
@@ -9,6 +9,14 @@
 namespace tapegp {
 
 using Write = std::function<void(std::string_view)>;
+
+struct ResultColumn {
+  enum class Holds : std::uint8_t { numbers, counts, text };
+  std::string name;
+  Holds holds;
+  std::vector<double> numbers;  ///< or counts
+  std::vector<std::string> text;
+};
 
 /// Columns of equal length, which must outlive it. NaN is written as an empty cell.
 class ResultTable {
@@ -29,10 +37,13 @@ class ResultTable {
   [[nodiscard]] std::string header() const;
   /// In pieces. The count includes the rows that are not data.
   void write_rows(Index rows, const Write& write) const;
+  /// A copy, of that many rows.
+  [[nodiscard]] std::vector<ResultColumn> columns(Index rows) const;
 
  private:
   struct Field {
     std::string name;
+    ResultColumn::Holds holds;
     std::span<const double> numbers;
     std::span<const std::string> text;
     Index stride;
@@ -40,10 +51,19 @@ class ResultTable {
     enum class Role : std::uint8_t { result, flag, kept } role = Role::result;
   };
 
-  static void write_cell(const Field& field, Index row, std::string& text);
+  struct Cell {
+    std::string_view text;
+    double number = std::numeric_limits<double>::quiet_NaN();
+  };
+  /// `next` is the first row from this one on that is not data.
+  [[nodiscard]] Cell cell_of(const Field& field, Index row, std::span<const NonData>::iterator next) const;
 
   std::vector<Field> fields_;
   std::span<const NonData> non_data_;
 };
+
+/// Takes results in pieces, each with the same columns.
+using UseResults = std::function<void(const ResultTable&, Index rows)>;
+UseResults as_csv(Write write);
 
 }  // namespace tapegp

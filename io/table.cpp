@@ -13,6 +13,8 @@
 #include <tapegp/engine/require.hpp>
 #include <tapegp/engine/vectors.hpp>
 #include <tapegp/io/cells.hpp>
+#include <tapegp/io/table_file.hpp>
+#include <tapegp/io/table_frame.hpp>
 #include <tapegp/io/total_rows.hpp>
 #include <tapegp/io/values.hpp>
 
@@ -21,13 +23,19 @@ namespace {
 
 using Positions = std::vector<std::size_t>;
 
-std::set<std::size_t> find_all(const TableFile& file, std::span<const std::string> columns) {
+std::unique_ptr<TableSource> open_table(const TableInput& from, const FileOptions& options,
+                                        TableFile::EmptyRows empty_rows = TableFile::EmptyRows::skip) {
+  if (from.frame != nullptr) return std::make_unique<TableFrame>(*from.frame);
+  return std::make_unique<TableFile>(from.path, options, empty_rows);
+}
+
+std::set<std::size_t> find_all(const TableSource& file, std::span<const std::string> columns) {
   std::set<std::size_t> found;
   for (const std::string& column : columns) found.insert(file.find(column));
   return found;
 }
 
-std::set<std::size_t> ignored_columns(const TableFile& file, const TableOptions& options) {
+std::set<std::size_t> ignored_columns(const TableSource& file, const TableOptions& options) {
   std::set<std::size_t> ignored = find_all(file, options.ignore);
   if (options.only.empty()) return ignored;
   std::set<std::size_t> wanted = find_all(file, options.only);
@@ -43,7 +51,7 @@ std::set<std::size_t> ignored_columns(const TableFile& file, const TableOptions&
 
 /// Which columns of a training file are used, and which must stay blank.
 struct Choice {
-  Choice(const TableFile& file, const TableOptions& options, std::vector<std::string>& notes) {
+  Choice(const TableSource& file, const TableOptions& options, std::vector<std::string>& notes) {
     const std::vector<std::string>& names = file.layout().names;
     const std::set<std::size_t> ignored = ignored_columns(file, options);
     bool first = true;
@@ -93,7 +101,7 @@ Positions joined(Positions positions, std::optional<std::size_t> last) {
   return positions;
 }
 
-void identify_columns(const TableFile& file, const Choice& choice, const std::set<std::size_t>& text,
+void identify_columns(const TableSource& file, const Choice& choice, const std::set<std::size_t>& text,
                       const ValueReader& reader, Columns& columns) {
   columns.decimal_comma = reader.decimal_comma();
   for (const std::size_t j : choice.inputs) columns.inputs.push_back(reader.identify(j, text.contains(j)));
@@ -112,15 +120,14 @@ void identify_columns(const TableFile& file, const Choice& choice, const std::se
   columns.target.kind = ColumnKind::number;
 }
 
-void add_row(const TableFile& file, const Records::Row& row, double y, const Choice& choice, bool keep_times,
-             ValueReader& reader, Table& table) {
+void add_row(const TableSource& file, const Records::Row& row, double y, const Choice& choice,
+             bool keep_times, ValueReader& reader, Table& table) {
   table.rows.y.push_back(y);
   table.rows.row_numbers.push_back(row.line);
   if (choice.subject) table.rows.subjects.push_back(reader.read_subject(row, *choice.subject));
   for (Column& column : table.columns.inputs) {
     table.rows.inputs.push_back(reader.read_and_learn(row, column.position, column));
-    if (keep_times && column.kind == ColumnKind::time)
-      table.kept.emplace_back(file.block().cell(row, column.position));
+    if (keep_times && column.kind == ColumnKind::time) table.kept.push_back(file.text(row, column.position));
   }
   if (choice.group)
     table.rows.groups.push_back(reader.read_group(row, *choice.group, table.rows.group_names));
@@ -130,28 +137,31 @@ void add_row(const TableFile& file, const Records::Row& row, double y, const Cho
   }
 }
 
-void finish(Table& table, const TableFile& file, Index without_target, bool all_kept = false) {
+void finish(Table& table, const TableSource& file, Index without_target, bool all_kept = false) {
   const std::vector<double>& y = table.rows.y;
   require(std::ssize(y) > (all_kept ? without_target : 0), "{} has no rows {}", file.name(),
           without_target > 0 ? fmt::format("with a value of '{}'", table.columns.target.name) : "of data");
-  RunningTotal total;
-  for (const double value : std::span(y).first(y.size() - 1)) total.add(value);
-  require(!total.is_matched_by(y.back()),
-          "{}: the last target, {}, is the sum of the others; remove that row of totals", file.name(),
-          y.back());
   for (std::string& note : file.skipped_lines()) table.notes.push_back(std::move(note));
   if (without_target > 0 && !all_kept)
     table.notes.push_back(fmt::format("Rows left out for having no target: {}.", without_target));
 }
 
+void refuse_total_target(std::span<const double> y, const TableSource& file) {
+  RunningTotal total;
+  for (const double value : y.first(y.size() - 1)) total.add(value);
+  require(!total.is_matched_by(y.back()),
+          "{}: the last target, {}, is the sum of the others; remove that row of totals", file.name(),
+          y.back());
+}
+
 /// Leaving out a subject's label does not make its rows independent.
-void note_ignored_subjects(const TableFile& file, const TableOptions& options,
+void note_ignored_subjects(const TableSource& file, const TableOptions& options,
                            std::vector<std::string>& notes) {
   constexpr std::size_t fewest_subjects = 18;  // that bounded intervals need
   for (const std::size_t j :
        options.subject.empty() ? find_all(file, options.ignore) : std::set<std::size_t>()) {
-    std::set<std::string_view> labels;
-    for (const Records::Row& row : file.block().rows) labels.insert(file.block().cell(row, j));
+    std::set<std::string> labels;
+    for (const Records::Row& row : file.block().rows) labels.insert(file.text(row, j));
     if (labels.size() < fewest_subjects || 2 * labels.size() > file.block().rows.size()) continue;
     notes.push_back(
         fmt::format("The values of {} repeat. If they tell subjects apart, give it to `subject`, for a "
@@ -168,7 +178,7 @@ FileOptions like_training(FileOptions options, const Columns& columns) {
 
 /// Where known columns are in another file.
 struct Match {
-  Match(const TableFile& file, const Columns& columns, const FileOptions& options) {
+  Match(const TableSource& file, const Columns& columns, const FileOptions& options) {
     const Layout& layout = file.layout();
     require(!columns.decimal_comma || columns.inputs.size() > 1 || layout.has_header ||
                 layout.separator != ',' || layout.cells != 2 || options.separator != 0,
@@ -202,7 +212,7 @@ struct Match {
             "{} lacks one of two columns whose names differ only in letter case", file.name());
   }
 
-  void by_position(const TableFile& file, const Columns& columns) {
+  void by_position(const TableSource& file, const Columns& columns) {
     const Index count = std::ssize(file.layout().names);
     const bool whole = count == columns.unnamed;
     const bool with_counters = count == std::ssize(columns.inputs) + std::ssize(columns.counters);
@@ -234,7 +244,7 @@ void read_values(ValueReader& reader, const Records::Row& row, const Match& matc
   values.back() = match.target ? reader.read(row, *match.target, columns.target) : std::nan("");
 }
 
-void stream(TableFile& file, const Match& match, const Columns& columns, const FileOptions& options,
+void stream(TableSource& file, const Match& match, const Columns& columns, const FileOptions& options,
             std::span<const std::string> keep, const std::function<void(const QueryBlock&)>& use) {
   std::vector<std::string> missing = columns.missing;
   missing.insert(missing.end(), options.missing.begin(), options.missing.end());
@@ -246,7 +256,8 @@ void stream(TableFile& file, const Match& match, const Columns& columns, const F
   std::vector<RunningTotal> sums(values.size());
   for (; !file.block().rows.empty(); file.next_block()) {
     QueryBlock block{{.columns = std::ssize(columns.inputs)}};
-    const std::vector<std::size_t> totals = rows_labelled_as_totals(file, columns, match.inputs);
+    const std::vector<std::size_t> totals =
+        file.may_hold_totals() ? rows_labelled_as_totals(file, columns, match.inputs) : Positions();
     const auto last = std::ranges::find_if(file.block().rows | std::views::reverse,
                                            [](const auto& row) { return row.cells > 0; });
     for (const Records::Row& row : file.block().rows) {
@@ -254,7 +265,8 @@ void stream(TableFile& file, const Match& match, const Columns& columns, const F
       const bool is_labelled = std::ranges::binary_search(totals, static_cast<std::size_t>(place));
       const bool has_values = row.cells > 0 && !is_labelled;
       if (has_values) read_values(reader, row, match, columns, values);
-      const bool is_data = has_values && (&row != &*last || !sums_up(sums, values, columns));
+      const bool is_data =
+          has_values && (!file.may_hold_totals() || &row != &*last || !sums_up(sums, values, columns));
       if (!is_data) {
         block.non_data.push_back({place, row.cells > 0 ? "total row" : "empty row"});
         std::ranges::fill(values, std::nan(""));
@@ -262,7 +274,7 @@ void stream(TableFile& file, const Match& match, const Columns& columns, const F
       for (std::size_t j = 0; j < values.size() && match.target; ++j) sums[j].add(values[j]);
       block.rows.inputs.insert(block.rows.inputs.end(), values.begin(), values.end() - 1);
       block.rows.y.push_back(values.back());
-      for (const std::size_t j : kept) block.kept.emplace_back(file.block().cell(row, j));
+      for (const std::size_t j : kept) block.kept.push_back(file.text(row, j));
       if (match.group)
         block.rows.groups.push_back(is_data ? reader.read_group(row, *match.group, groups) : 0);
       if (match.subject) block.rows.subjects.push_back(reader.read_subject(row, *match.subject));
@@ -280,8 +292,9 @@ void QueryBlock::append(const QueryBlock& more) {
   extend(kept, more.kept);
 }
 
-Table read_table(const std::string& path, const TableOptions& options) {
-  TableFile file(path, options.file);
+Table read_table(const TableInput& from, const TableOptions& options) {
+  const auto source = open_table(from, options.file);
+  TableSource& file = *source;
   Table table{.columns = {.missing = options.file.missing,
                           .unnamed = file.layout().has_header ? 0 : std::ssize(file.layout().names)},
               .notes = file.layout().notes};
@@ -291,8 +304,10 @@ Table read_table(const std::string& path, const TableOptions& options) {
   ValueReader reader(file, joined(choice.inputs, choice.target), options.file, options.file.missing);
   identify_columns(file, choice, text, reader, table.columns);
   Index without_target = 0;
-  for (table.rows.columns = std::ssize(choice.inputs); !file.block().rows.empty(); file.next_block()) {
-    refuse_total_row(file);
+  table.rows.columns = std::ssize(choice.inputs);
+  table.rows.inputs = reserved(file.rows() * table.rows.columns);
+  for (; !file.block().rows.empty(); file.next_block()) {
+    if (!options.is_trusted) refuse_total_row(file);
     for (const Records::Row& row : file.block().rows) {
       const double y = reader.read(row, choice.target, table.columns.target);
       without_target += std::isnan(y) ? 1 : 0;
@@ -305,6 +320,8 @@ Table read_table(const std::string& path, const TableOptions& options) {
     if (!text.contains(column.position)) reader.require_text(column);
   }
   finish(table, file, without_target, options.is_series);
+  if (options.is_trusted) return table;
+  refuse_total_target(table.rows.y, file);
   require_no_hidden_gaps(table, options.not_missing, file.name());
   if (options.is_series || !options.only.empty()) return table;
   leave_out_row_numbers(table, find_all(file, options.input));
@@ -312,8 +329,9 @@ Table read_table(const std::string& path, const TableOptions& options) {
   return table;
 }
 
-Table read_table(const std::string& path, const Columns& columns, const FileOptions& options) {
-  TableFile file(path, like_training(options, columns));
+Table read_table(const TableInput& from, const Columns& columns, const FileOptions& options) {
+  const auto source = open_table(from, like_training(options, columns));
+  TableSource& file = *source;
   const Match match(file, columns, options);
   require(match.target.has_value(), "{} has no column '{}', the target", file.name(), columns.target.name);
   if (columns.subject && !match.subject)
@@ -331,23 +349,27 @@ Table read_table(const std::string& path, const Columns& columns, const FileOpti
   });
   if (table.columns.group) table.columns.group->categories = table.rows.group_names;
   finish(table, file, without_target);
+  refuse_total_target(table.rows.y, file);
   for (std::string& note : table.notes)
-    note.insert(0, std::filesystem::path(path).filename().string() + ": ");
+    note.insert(0, std::filesystem::path(file.name()).filename().string() + ": ");
   return table;
 }
 
-Table read_queries(const std::string& path, const Columns& columns, const FileOptions& options,
+Table read_queries(const TableInput& from, const Columns& columns, const FileOptions& options,
                    std::span<const std::string> keep) {
   QueryBlock all{{.columns = std::ssize(columns.inputs)}};
+  if (from.frame != nullptr && !from.frame->columns.empty())
+    all.rows.inputs = reserved(from.frame->columns[0].rows() * all.rows.columns);
   std::vector<std::string> notes =
-      stream_table(path, columns, options, keep, [&](const QueryBlock& block) { all.append(block); });
+      stream_table(from, columns, options, keep, [&](const QueryBlock& block) { all.append(block); });
   return {columns, std::move(all.rows), std::move(notes), std::move(all.kept), std::move(all.non_data)};
 }
 
-std::vector<std::string> stream_table(const std::string& path, const Columns& columns,
+std::vector<std::string> stream_table(const TableInput& from, const Columns& columns,
                                       const FileOptions& options, std::span<const std::string> keep,
                                       const std::function<void(const QueryBlock&)>& use) {
-  TableFile file(path, like_training(options, columns), TableFile::EmptyRows::keep);
+  const auto source = open_table(from, like_training(options, columns), TableFile::EmptyRows::keep);
+  TableSource& file = *source;
   std::map<std::string, Index> not_answered;
   stream(file, Match(file, columns, options), columns, options, keep, [&](const QueryBlock& block) {
     for (const NonData& one : block.non_data) ++not_answered[one.reason];

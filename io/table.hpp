@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <tapegp/data/table.hpp>
+#include <tapegp/io/frame.hpp>
 
 namespace tapegp {
 
@@ -38,15 +39,23 @@ struct TableOptions {
   bool is_series = false;
   std::string subject;             ///< a column of labels, whose rows a split keeps together. It is no input
   std::vector<std::string> input;  ///< columns that are inputs, though they seem only to number the rows
+  bool is_trusted = false;         ///< whether to look for no totals, codes for missing or row numbers
 };
 
-/// "-" is standard input.
-Table read_table(const std::string& path, const TableOptions& options = {});
+/// Where a table comes from: a frame, or the path of a file. "-" is standard input.
+struct TableInput {
+  TableInput(std::convertible_to<std::string> auto name) : path(std::move(name)) {}
+  TableInput(const Frame& given) : frame(&given) {}
+  std::string path;
+  const Frame* frame = nullptr;
+};
+
+Table read_table(const TableInput& from, const TableOptions& options = {});
 /// Reads a file that has the given columns, in any order, such as one of calibration rows.
-Table read_table(const std::string& path, const Columns& columns, const FileOptions& options);
+Table read_table(const TableInput& from, const Columns& columns, const FileOptions& options);
 
 /// Likewise, but every row, and the target's column may be absent.
-Table read_queries(const std::string& path, const Columns& columns, const FileOptions& options,
+Table read_queries(const TableInput& from, const Columns& columns, const FileOptions& options,
                    std::span<const std::string> keep = {});
 
 struct QueryBlock {
@@ -59,7 +68,7 @@ struct QueryBlock {
 
 /// Hands over every row of a file, a block at a time. The target's column may be absent. Returns notes on
 /// lines that were not rows.
-std::vector<std::string> stream_table(const std::string& path, const Columns& columns,
+std::vector<std::string> stream_table(const TableInput& from, const Columns& columns,
                                       const FileOptions& options, std::span<const std::string> keep,
                                       const std::function<void(const QueryBlock&)>& use);
 

@@ -27,12 +27,7 @@ TableFile::TableFile(const std::string& path, const FileOptions& options, EmptyR
                  : 1;
     bytes += line.text.size() + sizeof(Line);
   }
-  layout_ = find_layout(first_lines_, options, name());
-  for (std::size_t j = 0; j < layout_.names.size(); ++j) {
-    if (layout_.names[j].empty()) continue;
-    by_lower_case_.emplace(lower_case(as_seen(layout_.names[j])), j);
-    needed_cells_ = j + 1;
-  }
+  set_layout(find_layout(first_lines_, options, name()));
   next_first_line_ = layout_.first_line - first_lines_[0].number;
   const auto is_empty = [&](Line line) {
     return line.text.find_first_not_of(std::string(" \"\n") + layout_.separator) == std::string_view::npos;
@@ -49,12 +44,9 @@ Line TableFile::next_line() {
 }
 
 void TableFile::next_block() {
-  constexpr std::size_t rows = 16384;
-  constexpr std::size_t bytes = std::size_t{16} << 20;
   Splitter& splitter = splitter_.value();  // NOLINT(*-unchecked-optional-access): set by the constructor
   block_.clear();
-  for (std::size_t row_bytes = 0;
-       splitter.open_row() != 0 || (block_.rows.size() < rows && block_.bytes() < bytes);) {
+  for (std::size_t row_bytes = 0; splitter.open_row() != 0 || !is_block_full();) {
     Line line = next_line();
     const Index open = splitter.open_row();
     if (open == 0 && layout_.cells == 1 && line.text == "\"\"\n") line.text = "NA\n";  // as pandas writes it
@@ -115,36 +107,10 @@ void TableFile::check_length(const Records::Row& row) const {
       layout_.separator == '\t' ? "tab" : std::string(1, layout_.separator));
 }
 
-std::optional<std::size_t> TableFile::named(std::string_view name) const {
-  const auto [first, end] = by_lower_case_.equal_range(lower_case(as_seen(name)));
-  const auto exact = [&](const auto& entry) { return layout_.names[entry.second] == name; };
-  if (first == end) return {};
-  if (std::next(first) == end) return first->second;
-  require(std::count_if(first, end, exact) == 1, "{} has two columns named '{}'; rename one", this->name(),
-          name);
-  return std::find_if(first, end, exact)->second;
-}
-
-std::size_t TableFile::find(const std::string& column) const {
-  if (const auto found = named(trimmed(column))) return *found;
-  const double number = number_in(column).value_or(0);
-  if (number >= 1 && number <= static_cast<double>(layout_.names.size()) && number == std::floor(number))
-    return static_cast<std::size_t>(number) - 1;
-  throw InputError(fmt::format("{} has no column '{}'; give a number from 1 to {}, or one of: {}", name(),
-                               column, needed_cells_, listed_names()));
-}
-
-std::string TableFile::listed_names() const {
-  constexpr std::size_t most = 40;
-  const auto shown = std::span(layout_.names).first(std::min(most, needed_cells_));
-  return fmt::format("'{:.60}'{}", fmt::join(shown, "', '"), needed_cells_ > most ? ", ..." : "");
-}
-
-void TableFile::fail(const Records::Row& row, std::size_t column, const std::string& problem) const {
+std::string TableFile::place_of(const Records::Row& row, std::size_t column) const {
   const std::string& named = layout_.names[column];
-  throw InputError(fmt::format("{}, line {}, column {}{}: '{:.60}' {}", name(), row.line, column + 1,
-                               layout_.has_header && !named.empty() ? fmt::format(" ({:.60})", named) : "",
-                               block_.cell(row, column), problem));
+  return fmt::format("line {}, column {}{}", row.line, column + 1,
+                     layout_.has_header && !named.empty() ? fmt::format(" ({:.60})", named) : "");
 }
 
 }  // namespace tapegp

@@ -1,14 +1,13 @@
-// A table's cells, a block of rows at a time.
+// The cells of a file of separated values.
 #pragma once
 
 #include <deque>
-#include <unordered_map>
 
-#include <tapegp/io/layout.hpp>
+#include <tapegp/io/table_source.hpp>
 
 namespace tapegp {
 
-class TableFile {
+class TableFile final : public TableSource {
  public:
   /// What to do with a row all of whose cells are empty. One that is kept has no cells.
   enum class EmptyRows : std::uint8_t { skip, keep };
@@ -16,22 +15,13 @@ class TableFile {
   /// Reads the first block.
   TableFile(const std::string& path, const FileOptions& options, EmptyRows empty_rows = EmptyRows::skip);
 
-  [[nodiscard]] const std::string& name() const { return lines_.name(); }
-  [[nodiscard]] const Layout& layout() const { return layout_; }
-  /// It has no rows at the end of the file.
-  [[nodiscard]] const Records& block() const { return block_; }
-  void next_block();
-  /// A note, if there have been any among the rows.
-  [[nodiscard]] std::vector<std::string> skipped_lines() const;
-
-  /// The column of that name, in any letter case if that is unambiguous.
-  [[nodiscard]] std::optional<std::size_t> named(std::string_view name) const;
-  /// By name, or else by number from 1. Throws if there is none.
-  [[nodiscard]] std::size_t find(const std::string& column) const;
-  [[nodiscard]] std::string listed_names() const;
-  [[noreturn]] void fail(const Records::Row& row, std::size_t column, const std::string& problem) const;
+  [[nodiscard]] const std::string& name() const override { return lines_.name(); }
+  void next_block() override;
+  [[nodiscard]] std::vector<std::string> skipped_lines() const override;
+  [[nodiscard]] bool may_hold_totals() const override { return true; }
 
  private:
+  [[nodiscard]] std::string place_of(const Records::Row& row, std::size_t column) const override;
   Line next_line();
   /// For a line with no cell that is not empty.
   void note_empty(Line line);
@@ -41,10 +31,6 @@ class TableFile {
   std::deque<std::string> first_texts_;
   std::vector<Line> first_lines_;
   std::size_t next_first_line_ = 0;
-  Layout layout_;
-  std::unordered_multimap<std::string, std::size_t> by_lower_case_;
-  std::size_t needed_cells_ = 0;
-  Records block_;
   std::optional<Splitter> splitter_;
   Index comment_lines_ = 0;
   Index blank_lines_ = 0;

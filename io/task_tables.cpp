@@ -2,7 +2,7 @@
 
 namespace tapegp {
 
-Table read_predictions(const std::string& path, const CalibrateOptions& options, const FileOptions& file,
+Table read_predictions(const TableInput& from, const CalibrateOptions& options, const FileOptions& file,
                        std::vector<double> not_missing) {
   TableOptions table{.target = options.target,
                      .not_missing = std::move(not_missing),
@@ -18,23 +18,22 @@ Table read_predictions(const std::string& path, const CalibrateOptions& options,
           .push_back(options.sd.empty() ? "sd" : options.sd);
   }
   if (!options.weight.empty()) table.only.push_back(options.weight);
-  return read_table(path, table);
+  return read_table(from, table);
 }
 
-void write_csv(const CalibratedTable& found, const Table& queries, const PredictOptions& asked,
-               std::span<const std::string> keep, const Write& write) {
+void tabulate(const CalibratedTable& found, const Table& queries, const PredictOptions& asked,
+              std::span<const std::string> keep, const UseResults& use) {
   ResultTable results(queries.non_data);
   results.add("lower", found.lower);
   results.add("upper", found.upper);
   results.add_distribution(found, asked);
   results.add_kept(keep, queries.kept);
   if (!found.flags.empty() || !queries.non_data.empty()) results.add_flags(found.flags);
-  write(results.header());
-  results.write_rows(queries.rows.rows(), write);
+  use(results, queries.rows.rows());
 }
 
-void write_csv(const TableAnomalies& judged, std::span<const std::string> keep, const Write& write) {
-  const std::vector<double> flags(judged.flagged.begin(), judged.flagged.end());
+void tabulate(const TableAnomalies& judged, std::span<const std::string> keep, const UseResults& use) {
+  const std::vector<Index> flags(judged.flagged.begin(), judged.flagged.end());
   std::vector<std::string> grounds;
   for (std::size_t i = 0; i < judged.flagged.size(); ++i)
     grounds.emplace_back(judged.far_beyond[i] != 0       ? "far beyond every calibration score"
@@ -52,21 +51,20 @@ void write_csv(const TableAnomalies& judged, std::span<const std::string> keep, 
   }
   results.add_kept(keep, judged.table.kept);
   results.add_flags(grounds);
-  write(results.header());
-  results.write_rows(std::ssize(judged.scores) + std::ssize(judged.table.non_data), write);
+  use(results, std::ssize(judged.scores) + std::ssize(judged.table.non_data));
 }
 
-void write_csv(const TableForecast& made, const Write& write) {
+void tabulate(const TableForecast& made, const UseResults& use) {
   std::vector<std::string> times;
   for (const Column& column : made.table.columns.inputs) {
     if (column.kind == ColumnKind::time) times.push_back(column.name);
   }
   for (const Forecast& f : made.steps) {
-    const std::vector<double> rows = f.row_numbers();
-    const std::array step{static_cast<double>(f.step)};
+    const std::vector<Index> rows = index_range(f.first_row + 1, std::ssize(f.mean));
+    const std::vector<Index> step(rows.size(), f.step);
     ResultTable results;
     results.add("row", rows);
-    results.add("step", step, 0);
+    results.add("step", step);
     for (const auto& [name, values] : {std::pair("mean", &f.mean),
                                        {"sd", &f.sd},
                                        {"lower", &f.lower},
@@ -76,8 +74,7 @@ void write_csv(const TableForecast& made, const Write& write) {
     results.add_kept(
         times,
         std::span(made.table.kept).subspan(std::min(made.table.kept.size(), f.first_row * times.size())));
-    if (f.step == 1) write(results.header());
-    results.write_rows(std::ssize(rows), write);
+    use(results, std::ssize(rows));
   }
 }
 

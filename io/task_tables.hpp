@@ -10,15 +10,15 @@
 namespace tapegp {
 
 /// Just the columns that the options name.
-Table read_predictions(const std::string& path, const CalibrateOptions& options, const FileOptions& file,
+Table read_predictions(const TableInput& from, const CalibrateOptions& options, const FileOptions& file,
                        std::vector<double> not_missing);
 
 /// lower, upper, any quantiles and exceedances, the kept columns of the queries, and flag if any row has one.
-void write_csv(const CalibratedTable& found, const Table& queries, const PredictOptions& asked,
-               std::span<const std::string> keep, const Write& write);
+void tabulate(const CalibratedTable& found, const Table& queries, const PredictOptions& asked,
+              std::span<const std::string> keep, const UseResults& use);
 /// p_value, anomaly, score, log10_martingale, for a target its mean and sd, the kept columns, and flag.
-void write_csv(const TableAnomalies& judged, std::span<const std::string> keep, const Write& write);
+void tabulate(const TableAnomalies& judged, std::span<const std::string> keep, const UseResults& use);
 /// row, step, mean, sd, lower, upper, actual, and any columns of times.
-void write_csv(const TableForecast& made, const Write& write);
+void tabulate(const TableForecast& made, const UseResults& use);
 
 }  // namespace tapegp

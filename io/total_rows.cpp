@@ -33,7 +33,7 @@ bool closes_the_table(const Records& block, const Records::Row& row, std::size_t
 
 }  // namespace
 
-void refuse_total_row(const TableFile& file) {
+void refuse_total_row(const TableSource& file) {
   const Records& block = file.block();
   for (const Records::Row& row : std::span(block.rows).last(std::min(closing_rows, block.rows.size()))) {
     for (std::size_t j = 0; j < std::min(row.cells, file.layout().names.size()); ++j) {
@@ -42,7 +42,7 @@ void refuse_total_row(const TableFile& file) {
   }
 }
 
-std::vector<std::size_t> rows_labelled_as_totals(const TableFile& file, const Columns& columns,
+std::vector<std::size_t> rows_labelled_as_totals(const TableSource& file, const Columns& columns,
                                                  std::span<const std::size_t> positions) {
   const Records& block = file.block();
   std::vector<std::size_t> places;

@@ -22,9 +22,13 @@ std::string category_key(std::string_view cell) {
   return seen;
 }
 
+ColumnKind kind_of(const FrameColumn& typed) {
+  return typed.holds == FrameColumn::Holds::seconds ? ColumnKind::time : ColumnKind::number;
+}
+
 }  // namespace
 
-ValueReader::ValueReader(const TableFile& file, std::span<const std::size_t> columns,
+ValueReader::ValueReader(const TableSource& file, std::span<const std::size_t> columns,
                          const FileOptions& options, std::span<const std::string> missing, bool comma_before)
     : file_(file), options_(options), codes_(file.layout().names.size()) {
   require<OptionError>(options.decimal == 0 || options.decimal == '.' || options.decimal == ',',
@@ -82,6 +86,11 @@ Column ValueReader::identify(std::size_t position, bool is_text) const {
                 .position = static_cast<Index>(position),
                 .kind = ColumnKind::category};
   if (is_text) return column;
+  if (const FrameColumn* const given = file_.typed(position)) {
+    column.kind = kind_of(*given);
+    if (column.kind == ColumnKind::time) column.date_format = date_formats().front();
+    return column;
+  }
   std::vector<Records::Row> present;
   std::ranges::copy_if(block.rows, std::back_inserter(present),
                        [&](const auto& row) { return !is_missing(block.cell(row, position)); });
@@ -158,11 +167,37 @@ void ValueReader::require_text(const Column& column) const {
 }
 
 double ValueReader::read(const Records::Row& row, std::size_t position, const Column& column) {
+  if (const FrameColumn* const given = file_.typed(position))
+    return read_typed(row, position, column, *given);
   const double number = column.kind == ColumnKind::number
                             ? number_or_nan(file_.block().cell(row, position), decimal_)
                             : missing_value;
   if (std::isnan(number)) return read_word(row, position, column);
   return std::ranges::count(missing_numbers_, number) > 0 ? missing_value : number;
+}
+
+double ValueReader::read_typed(const Records::Row& row, std::size_t position, const Column& column,
+                               const FrameColumn& given) {
+  const double value = given.values(row.line, 0);
+  if (std::isnan(value) || std::ranges::count(missing_numbers_, value) > 0) return missing_value;
+  if (column.kind == kind_of(given)) {
+    if (std::isinf(value)) file_.fail(row, position, "is infinite; if it means missing, make it NaN");
+    return column.kind == ColumnKind::time ? days_of(value) : value;
+  }
+  // Numbers and dates can be labels, but not where the labels were words: those have been encoded since.
+  const auto is_no_word = [](const std::string& label) {
+    return is_number(label) || time_in(label, date_formats().front());
+  };
+  if (column.kind == ColumnKind::category) {
+    const double code = category(file_.text(row, position), position, column);
+    if (code != new_category || column.categories.empty() ||
+        std::ranges::any_of(column.categories, is_no_word))
+      return code;
+  }
+  constexpr std::array<std::string_view, 3> held{"numbers", "times", "text"};
+  file_.fail(row, position,
+             fmt::format("is of another type than in training, where the column held {}",
+                         held.at(static_cast<std::size_t>(column.kind))));
 }
 
 double ValueReader::read_word(const Records::Row& row, std::size_t position, const Column& column) {
@@ -205,16 +240,16 @@ double ValueReader::category(std::string_view cell, std::size_t position, const 
 }
 
 std::optional<std::string> ValueReader::label_in(const Records::Row& row, std::size_t position) const {
-  const std::string_view cell = file_.block().cell(row, position);
+  const std::string cell = file_.text(row, position);
   if (is_missing(cell)) return {};
   const auto fraction =
       cell.find(decimal_) == std::string_view::npos ? std::nullopt : number_in(cell, decimal_);
-  return fraction ? fmt::format("{}", *fraction) : std::string(cell);  // 1.0 is 1
+  return fraction ? fmt::format("{}", *fraction) : cell;  // 1.0 is 1
 }
 
 Index ValueReader::read_subject(const Records::Row& row, std::size_t position) const {
   const std::optional<std::string> label = label_in(row, position);
-  if (!label) return -row.line;
+  if (!label) return -1 - row.line;
   Key key = 0;
   for (const char letter : category_key(*label)) key = key_with(key, letter);
   return static_cast<Index>(key);
@@ -234,7 +269,7 @@ Index ValueReader::read_group(const Records::Row& row, std::size_t position,
 
 double ValueReader::read_and_learn(const Records::Row& row, std::size_t position, Column& column) {
   if (column.kind != ColumnKind::category) return read(row, position, column);
-  const std::string_view cell = file_.block().cell(row, position);
+  const std::string cell = file_.text(row, position);
   if (is_missing(cell)) return missing_value;
   const auto [entry, added] =
       codes_[position].try_emplace(category_key(cell), static_cast<double>(column.categories.size()));

@@ -1,7 +1,7 @@
 // The kind of each column of a table, and the value of each cell.
 #pragma once
 
-#include <tapegp/io/table_file.hpp>
+#include <tapegp/io/table_source.hpp>
 
 namespace tapegp {
 
@@ -10,7 +10,7 @@ class ValueReader {
  public:
   /// Learns the decimal mark from those columns of the file's current block. `comma_before` tells of the
   /// training file.
-  ValueReader(const TableFile& file, std::span<const std::size_t> columns, const FileOptions& options,
+  ValueReader(const TableSource& file, std::span<const std::size_t> columns, const FileOptions& options,
               std::span<const std::string> missing, bool comma_before = false);
 
   [[nodiscard]] bool decimal_comma() const { return decimal_ == ','; }
@@ -37,10 +37,12 @@ class ValueReader {
   [[nodiscard]] std::optional<std::string> find_date_format(std::size_t position,
                                                             std::span<const Records::Row> rows) const;
   [[nodiscard]] std::optional<std::string> label_in(const Records::Row& row, std::size_t position) const;
+  double read_typed(const Records::Row& row, std::size_t position, const Column& column,
+                    const FrameColumn& given);
   double read_word(const Records::Row& row, std::size_t position, const Column& column);
   double category(std::string_view cell, std::size_t position, const Column& column);
 
-  const TableFile& file_;
+  const TableSource& file_;
   const FileOptions& options_;
   std::vector<std::string> missing_words_;
   std::vector<double> missing_numbers_;

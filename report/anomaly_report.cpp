@@ -7,6 +7,12 @@
 
 namespace tapegp {
 
+std::string describe_distances(Unusual what, const Columns& columns) {
+  return fmt::format("Judging rows by their distance from the usual ones, {} {}.",
+                     what == Unusual::row ? "in the inputs and" : "in the inputs alone, without",
+                     columns.target.name);
+}
+
 std::vector<std::string> describe_anomalies(const TableAnomalies& judged) {
   std::vector<std::string> summary;
   constexpr std::size_t most_named = 10;

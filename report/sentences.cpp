@@ -163,14 +163,14 @@ std::string describe_training(std::span<const ModelSummary> fits) {
                      stops.contains(name_of(StopReason::got_worse)) ? " Try a lower learning rate." : "");
 }
 
-std::string describe_outliers(std::span<const Outlier> outliers) {
+std::string describe_outliers(std::span<const Outlier> outliers, std::string_view unit) {
   constexpr std::size_t most_named = 20;
   std::vector<std::string> named;
   for (const auto [row, target] : outliers.first(std::min(most_named, outliers.size())))
     named.push_back(fmt::format("{} ({})", row, target));
   if (outliers.size() > most_named) named.push_back(fmt::format("and {} more", outliers.size() - most_named));
   return fmt::format(
-      "Set aside as gross outliers, by line and target: {}. If they are real, give `keep_outliers`.",
+      "Set aside as gross outliers, by {} and target: {}. If they are real, give `keep_outliers`.", unit,
       fmt::join(named, ", "));
 }
 

@@ -23,7 +23,8 @@ std::vector<std::string> describe_calibration(const CalibratedTable& found, cons
 
 /// One sentence on fits of the same model.
 std::string describe_training(std::span<const ModelSummary> fits);
-std::string describe_outliers(std::span<const Outlier> outliers);
+/// `unit` is what their numbers count.
+std::string describe_outliers(std::span<const Outlier> outliers, std::string_view unit = "line");
 /// Its scale and limits, if it has any.
 std::vector<std::string> describe_target(const ModelSummary& summary);
 

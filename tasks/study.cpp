@@ -6,6 +6,7 @@
 #include <tapegp/data/copies.hpp>
 #include <tapegp/data/keys.hpp>
 #include <tapegp/data/scaler.hpp>
+#include <tapegp/engine/interruption.hpp>
 #include <tapegp/engine/require.hpp>
 #include <tapegp/tasks/fit/held_out.hpp>
 #include <tapegp/tasks/study.hpp>
@@ -152,15 +153,33 @@ Study run_study(const std::function<Split(std::uint64_t)>& split_for,
   const std::size_t count = candidates.size() * seeds.size();
   Study study{options.alpha, options.score, std::vector<StudyRun>(count)};
   std::atomic<std::size_t> next = 0;
+  std::atomic<bool> has_failed = false;
   const auto take_runs = [&] {
-    for (std::size_t i = next++; i < count; i = next++) {
-      const std::uint64_t seed = options.seeds[i % seeds.size()];
-      study.runs[i] = run_once(split_for(seed), candidates[i / seeds.size()], seed, options);
+    try {
+      for (std::size_t i = next++; i < count && !has_failed; i = next++) {
+        const std::uint64_t seed = options.seeds[i % seeds.size()];
+        study.runs[i] = run_once(split_for(seed), candidates[i / seeds.size()], seed, options);
+      }
+    } catch (...) {
+      has_failed = true;
+      throw;
+    }
+  };
+  // Once one thread has failed or been interrupted, the others give up their runs.
+  const auto help = [&] {
+    struct GivenUp {};
+    const Interruption interruption([&] {
+      if (has_failed) throw GivenUp();
+    });
+    try {
+      take_runs();
+    } catch (const GivenUp&) {
+      return;
     }
   };
   std::vector<std::future<void>> helpers;
   while (std::ssize(helpers) + 1 < options.runs_at_once && helpers.size() + 1 < count)
-    helpers.push_back(std::async(std::launch::async, take_runs));
+    helpers.push_back(std::async(std::launch::async, help));
   take_runs();
   for (auto& helper : helpers) helper.get();
   return study;

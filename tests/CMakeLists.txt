@@ -39,6 +39,21 @@ foreach(script study fit conformal promise scale published_files)
     SKIP_REGULAR_EXPRESSION "^Skipped:")
 endforeach()
 
+if(TAPEGP_PYTHON)
+  set(python_environment PYTHONPATH=${PROJECT_BINARY_DIR}/python-package TAPEGP=$<TARGET_FILE:tapegp_command>
+    TAPEGP_FIT_ARRAYS=$<TARGET_FILE:fit_arrays> MPLBACKEND=agg SCIPY_ARRAY_API=1)
+  if(TAPEGP_SANITIZE)
+    # The interpreter has no sanitizer of its own, and does not free all that it holds.
+    execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libasan.so OUTPUT_VARIABLE asan OUTPUT_STRIP_TRAILING_WHITESPACE)
+    list(APPEND python_environment "LD_PRELOAD=${asan} libstdc++.so.6" ASAN_OPTIONS=detect_leaks=0)
+    set(python_choice -m "not slow")
+  endif()
+  add_executable(fit_arrays fit_arrays.cpp)
+  target_link_libraries(fit_arrays PRIVATE tapegp::tapegp)
+  add_test(NAME python COMMAND ${Python_EXECUTABLE} -B -m pytest -q ${python_choice} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(python PROPERTIES ENVIRONMENT "${python_environment}")
+endif()
+
 add_test(NAME layers COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/layers_test.py)
 
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)

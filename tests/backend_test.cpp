@@ -2,6 +2,9 @@
 // untouched.
 #include <limits>
 
+#include <tapegp/engine/order.hpp>
+#include <tapegp/engine/philox.hpp>
+
 #include "support.hpp"
 
 namespace tapegp::testing {
@@ -232,6 +235,23 @@ TEST_SUITE("backend") {
         CHECK(Guarded::error_of(out, twice) <= g.tolerance);
       }
     });
+  }
+
+  TEST_CASE("Philox gives its published answers") {
+    CHECK(philox(0, {0, 0, 0, 0}) == PhiloxWords{0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8});
+    CHECK(philox(0x299f31d0a4093822, {0x243f6a88, 0x85a308d3, 0x13198a2e, 0x03707344}) ==
+          PhiloxWords{0xd16cfe09, 0x94fdcceb, 0x5001e420, 0x24126ea1});
+  }
+
+  TEST_CASE("order statistics are the same whether they are selected or sorted") {
+    Random random(1);
+    Numbers values(70'000);
+    for (double& value : values) value = std::round(100 * random.normal());
+    const OrderStatistics statistics(values);
+    std::ranges::sort(values);
+    for (const Index place : {69'999, 0, 63'000, 63'000, 1, 35'000, 20, 69'998})
+      CHECK(statistics[place] == values[place]);
+    CHECK(std::ranges::equal(statistics.sorted(), values));
   }
 
   TEST_CASE("random numbers have the right moments, and depend on their key and place alone") {

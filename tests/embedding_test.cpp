@@ -10,7 +10,7 @@
 #include <set>
 #include <thread>
 
-#include <tapegp/cpu/system.hpp>
+#include <tapegp/engine/system.hpp>
 
 #include "support.hpp"
 
@@ -112,13 +112,13 @@ TEST_SUITE("threads") {
     };
     write("proc/self/cgroup", "0::/pod/box\n");
     write("sys/fs/cgroup/pod/box/cpu.max", "max 100000\n");
-    CHECK(cpu::cores_in_quota(root) > 1'000'000);
+    CHECK(cores_in_quota(root) > 1'000'000);
     write("sys/fs/cgroup/pod/cpu.max", "250000 100000\n");
-    CHECK(cpu::cores_in_quota(root) == 3);
+    CHECK(cores_in_quota(root) == 3);
     write("proc/self/cgroup", "5:cpuset:/other\n4:cpu,cpuacct:/docker/1\n");
     write("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "50000\n");
     write("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
-    CHECK(cpu::cores_in_quota(root) == 1);
+    CHECK(cores_in_quota(root) == 1);
     std::filesystem::remove_all(root);
   }
 }

@@ -110,6 +110,33 @@ TEST_SUITE("tables") {
     }
   }
 
+  TEST_CASE("a frame is read as its file is") {
+    const Numbers sizes{1.5, std::nan(""), -9, 4}, seconds{0, 86400.5 * 2, -3600, std::nan("")},
+        zips{7, 8, 7, 9}, y{1, 2, 3, 5};
+    const Frame frame{{{"size", {}, row_major(sizes, 1)},
+                       {"when", FrameColumn::Holds::seconds, row_major(seconds, 1)},
+                       {"zip", {}, row_major(zips, 1)},
+                       {"town", FrameColumn::Holds::text, {}, {"Oslo", " OSLO", "NA", "Bonn"}},
+                       {"y", {}, row_major(y, 1)}}};
+    const TableOptions options{.text = {"zip"}, .file = {.missing = {"-9"}}, .group = "zip"};
+    const Table file = read_text(
+        "size,when,zip,town,y\n1.5,1970-01-01,7,Oslo,1\n,1970-01-03 00:00:01,8,OSLO,2\n-9,1969-12-31 "
+        "23:00,7,NA,3\n4,,9,Bonn,5\n",
+        options);
+    const auto same = [](double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); };
+    for (const Table& table : {read_table(frame, options), read_queries(frame, file.columns, {})}) {
+      CHECK(std::ranges::equal(table.rows.inputs, file.rows.inputs, same));
+      CHECK(table.rows.groups == file.rows.groups);
+      CHECK(table.columns.inputs[3].categories == Words{"Oslo", "Bonn"});
+    }
+  }
+
+  TEST_CASE("a quoted cell can span lines, and hold quotes") {
+    const Table table = read_text("a,y\n\"one\n\"\"two\"\"\n,three\" ,1\n \"b\",2\n");
+    CHECK(table.columns.inputs[0].categories == Words{"one\n\"two\"\n,three", "b"});
+    CHECK(table.rows.row_numbers == std::vector<Index>{2, 5});
+  }
+
   TEST_CASE("dates become days, and times of day their fractions") {
     for (const auto& [cell, days] : {std::pair("1970-02-14", 44.0),
                                      {"14/02/1970 06:00", 44.25},

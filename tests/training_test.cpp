@@ -6,6 +6,15 @@ namespace tapegp::testing {
 namespace {
 
 TEST_SUITE("training") {
+  TEST_CASE("an interruption stops a fit that would never end") {
+    const Numbers x{0, 1, 2, 3}, y{0, 1, 0, 2};
+    const Interruption interruption([] { throw std::domain_error("stop"); });
+    const TrainingOptions endless{
+        .epochs = std::numeric_limits<int>::max(), .patience = 0, .method = Method::adam};
+    CHECK_THROWS_AS(train(row_major(x, 1), y, {.model = ModelKind::gp, .training = endless}),
+                    std::domain_error);
+  }
+
   TEST_CASE("training says why it stopped") {
     Parameters parameters(backend());
     const Parameter x = parameters.add("x", 1);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include <tapegp/engine/interruption.hpp>
 #include <tapegp/engine/require.hpp>
 #include <tapegp/training/stepper.hpp>
 
@@ -90,6 +91,7 @@ Index Stepper::size_of_batch(Index batch) const {
 Index Stepper::for_each_batch(const std::function<void(Index size)>& work) {
   Index rows = 0;
   for (Index i = 0; i < steps_per_epoch_; ++i) {
+    Interruption::poll();
     const Index size = size_of_batch(place_.batches++);
     work(size);
     rows += size;

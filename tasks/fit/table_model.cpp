@@ -1,18 +1,19 @@
-#include <tapegp/data/copies.hpp>
 #include <tapegp/tasks/fit/table_model.hpp>
+#include <tapegp/tasks/fit/training_table.hpp>
 
 namespace tapegp {
 
 TablePrediction TableModel::predict(const Dataset& rows, const PredictOptions& options) const {
-  TablePrediction out{model.predict(encoder.encode(rows).x(), options, {rows.groups, rows.group_names})};
+  std::vector<double> storage;
+  TablePrediction out{
+      model.predict(encoder.encode(rows.x(), storage), options, {rows.groups, rows.group_names})};
   const MatrixView x = rows.x();
   for (Index i = 0; i < x.rows; ++i) out.flags.push_back(encoder.flags(x, i));
   return out;
 }
 
 TableModel fit(const Table& table, const ModelOptions& options, const CalibrationOptions& calibration) {
-  const std::optional<Dataset> once = without_pasting(table.rows);
-  return fit(table.columns, hold_out(once ? *once : table.rows, calibration.share, options.seed), options,
+  return fit(table.columns, TrainingTable(table).for_fit(options.seed, calibration.share), options,
              calibration);
 }
 

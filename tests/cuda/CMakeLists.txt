@@ -3,12 +3,11 @@ add_library(cuda_standin SHARED runtime.cpp libraries.cpp)
 target_compile_features(cuda_standin PUBLIC cxx_std_20)
 target_include_directories(cuda_standin PUBLIC . PRIVATE ${include_root})
 target_include_directories(cuda_standin SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS} PRIVATE ${TAPEGP_CBLAS_INCLUDE})
-target_link_libraries(cuda_standin PRIVATE tapegp::openblas tapegp::lapacke)
+target_link_libraries(cuda_standin PRIVATE tapegp::openblas)
 
 add_tapegp_library(tapegp_emulated)
 add_cuda_host_code(tapegp_emulated ${CMAKE_CURRENT_BINARY_DIR} libcuda_standin.so libcuda_standin.so)
 target_sources(tapegp_emulated PRIVATE host_kernels.cpp)
-target_include_directories(tapegp_emulated SYSTEM PRIVATE ${TAPEGP_RANDOM123_INCLUDE})
 target_link_libraries(tapegp_emulated PUBLIC cuda_standin)
 
 add_executable(tapegp_emulated_tests emulation_test.cpp)

@@ -2,7 +2,7 @@
 #include <cblas.h>
 #include <cublas_v2.h>
 #include <cusolverDn.h>
-#include <lapacke.h>
+#include <f77blas.h>
 
 #include <algorithm>
 #include <cmath>
@@ -166,9 +166,11 @@ struct Triangle {
 /// Like cuSOLVER, it may report success on NaN, and leaves rubbish in the other triangle or after a failure.
 template <class T>
 void factorise(T* a, Layout layout, int* info) {
-  const auto n = static_cast<int>(layout.rows);
-  const int status = pick<T>(LAPACKE_spotrf_work, LAPACKE_dpotrf_work)(LAPACK_COL_MAJOR, 'L', n, layout(a),
-                                                                       static_cast<int>(layout.leading));
+  auto n = static_cast<int>(layout.rows);
+  auto leading = static_cast<int>(layout.leading);
+  char lower = 'L';
+  int status = 0;
+  pick<T>(spotrf_, dpotrf_)(&lower, &n, a, &leading, &status);
   const bool met_nan = status > 0 && std::isnan(a[(status - 1) * (layout.leading + 1)]);
   at(info) = met_nan ? 0 : status;
   for (int j = 0; j < n; ++j) {

@@ -1,16 +1,17 @@
 #include <sched.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
 #include <limits>
-#include <optional>
+#include <memory>
 #include <vector>
 
-#include <tapegp/cpu/openmp.hpp>
-#include <tapegp/cpu/system.hpp>
+#include <tapegp/engine/system.hpp>
 
-namespace tapegp::cpu {
+namespace tapegp {
 namespace {
 
 namespace fs = std::filesystem;
@@ -51,20 +52,15 @@ std::vector<ControlGroup> control_groups(const fs::path& root, const std::string
   return found;
 }
 
-/// The cores of OpenMP's first `count` places.
-cpu_set_t cores_of_places(int count) {
-  cpu_set_t cores{};
-  for (int place = 0; place < count; ++place) {
-    std::vector<int> ids(omp_get_place_num_procs(place));
-    omp_get_place_proc_ids(place, ids.data());
-    for (const int id : ids) CPU_SET(id, &cores);
-  }
-  return cores;
+cpu_set_t set_of(std::span<const int> cores) {
+  cpu_set_t set{};
+  for (const int core : cores) CPU_SET(core, &set);
+  return set;
 }
 
 }  // namespace
 
-Index available_bytes() {
+Index available_host_bytes() {
   const Index physical_kb = sysconf(_SC_PHYS_PAGES) * (sysconf(_SC_PAGESIZE) / 1024);
   Index least = std::min(physical_kb, number_in("/proc/meminfo", "MemAvailable:")) * 1024;
   for (const auto& [folder, version_1] : control_groups("/", "memory")) {
@@ -94,23 +90,20 @@ Index cores_in_quota(const fs::path& root) {
   return least;
 }
 
-std::optional<int> cores_hidden_by_binding() {
-  if (omp_get_num_places() < 2) return {};
-  const cpu_set_t all = cores_of_places(omp_get_num_places());
-  return CPU_COUNT(&all);
-}
-
-void leave_inherited_cores() {
-  static thread_local bool checked = false;
-  if (checked) return;
-  checked = true;
-  // The first thread is OpenMP's own, and stays where the host program asked for it.
-  if (omp_get_num_places() < 2 || gettid() == getpid()) return;
-  const cpu_set_t inherited = cores_of_places(1);
-  const cpu_set_t all = cores_of_places(omp_get_num_places());
+void move_later_thread(std::span<const int> from, std::span<const int> to) {
+  const cpu_set_t before = set_of(from);
+  const cpu_set_t after = set_of(to);
   cpu_set_t own{};
-  if (sched_getaffinity(0, sizeof(own), &own) == 0 && CPU_EQUAL(&own, &inherited))
-    sched_setaffinity(0, sizeof(all), &all);
+  // glibc has gettid only from 2.30, and clusters run older ones.
+  if (syscall(SYS_gettid) != getpid() && sched_getaffinity(0, sizeof(own), &own) == 0 &&
+      CPU_EQUAL(&own, &before))
+    sched_setaffinity(0, sizeof(after), &after);
 }
 
-}  // namespace tapegp::cpu
+void prefer_huge_pages(void* memory, std::size_t bytes) {
+  constexpr std::size_t huge_page = std::size_t{2} << 20;
+  if (std::align(huge_page, huge_page, memory, bytes) != nullptr)
+    madvise(memory, bytes / huge_page * huge_page, MADV_HUGEPAGE);
+}
+
+}  // namespace tapegp

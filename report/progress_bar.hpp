@@ -1,24 +1,25 @@
 #pragma once
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <chrono>
 #include <cmath>
-#include <cstdio>
 #include <mutex>
 #include <string>
 #include <thread>
 
-#include <tapegp/training/minimise.hpp>
+#include <tapegp/io/result_table.hpp>
+#include <tapegp/tasks/study.hpp>
 
-namespace tapegp::cli {
+namespace tapegp {
 
-/// One line on stderr for a series of training runs. Away from a terminal, it writes a line each minute. Of
+/// One line for a series of training runs. Away from a terminal, it writes a line each minute. Of
 /// runs that go on at once, it shows the latest.
 class ProgressBar {
  public:
-  explicit ProgressBar(std::size_t runs) : runs_(static_cast<double>(runs)) {}
+  /// `write` must not throw.
+  ProgressBar(std::size_t runs, Write write, bool terminal)
+      : write_(std::move(write)), terminal_(terminal), runs_(static_cast<double>(runs)) {}
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar() { clear(); }
@@ -41,10 +42,10 @@ class ProgressBar {
     const auto left = std::llround(progress.seconds_left());
     const std::string status = fmt::format("{}, epoch {}, loss {:.3f}, {}:{:02} left in stage", label_,
                                            progress.epoch, progress.loss, left / 60, left % 60);
-    if (!terminal_) return fmt::print(stderr, "{}\n", status);
+    if (!terminal_) return write_(status + '\n');
     const double done = (started_ - 1 + static_cast<double>(progress.epoch) / progress.epochs) / runs_;
-    fmt::print(stderr, "\r[{:<{}}] {:3.0f}%  {}\033[K",
-               std::string(static_cast<std::size_t>(done * width), '#'), width, 100 * done, status);
+    write_(fmt::format("\r[{:<{}}] {:3.0f}%  {}\033[K",
+                       std::string(static_cast<std::size_t>(done * width), '#'), width, 100 * done, status));
   }
 
   std::function<bool(const Progress&)> callback() {
@@ -54,12 +55,29 @@ class ProgressBar {
     };
   }
 
+  /// For StudyOptions.
+  std::function<void(const std::string&, std::uint64_t)> on_start() {
+    return [this](const std::string& model, std::uint64_t seed) {
+      start(fmt::format("{}, seed {}", model, seed));
+    };
+  }
+
+  /// A model each of whose fits is one run.
+  Candidate watched(ModelOptions model) {
+    model.training.progress = callback();
+    return {.train = [this, model](const Dataset& rows, std::uint64_t seed) {
+      start(std::string(name_of(model.model)));
+      return candidate(model).trained(rows, seed);
+    }};
+  }
+
   void clear() const {
-    if (terminal_) (void)std::fputs("\r\033[K", stderr);
+    if (terminal_) write_("\r\033[K");
   }
 
  private:
-  bool terminal_ = isatty(STDERR_FILENO) == 1;
+  Write write_;
+  bool terminal_;
   std::mutex mutex_;
   std::thread::id shown_;
   double runs_;
@@ -69,4 +87,4 @@ class ProgressBar {
       terminal_ ? std::chrono::steady_clock::time_point() : std::chrono::steady_clock::now();
 };
 
-}  // namespace tapegp::cli
+}  // namespace tapegp

@@ -1,0 +1,13 @@
+# shellcheck shell=bash disable=SC2034
+# The packages that each job needs, by Debian's names and by conda-forge's. ./run and CMake read these lines.
+debian_build=(g++ cmake ninja-build libopenblas-openmp-dev libtbb-dev libfmt-dev libcli11-dev nlohmann-json3-dev libboost-dev libnlopt-dev libnanoflann-dev zlib1g-dev python3)
+conda_build=(cxx-compiler cmake ninja openblas 'libopenblas=*=*openmp*' tbb-devel fmt cli11 nlohmann_json libboost-headers nlopt nanoflann zlib python)
+debian_python=(python3-dev python3-venv)
+conda_python=(pip)
+debian_develop=(doctest-dev libeigen3-dev libbenchmark-dev dpkg-dev file git libopenmpi-dev openmpi-bin)
+conda_develop=(doctest eigen benchmark git)
+debian_lint=(clang-format-19 clang-tidy-19 clang-19 shellcheck)
+conda_lint=(clang-format=19 clang-tools=19 shellcheck)
+debian_fuzz=(clang-19 libclang-rt-19-dev)
+conda_fuzz=(clangxx=19 compiler-rt=19)
+debian_arm64=(g++-aarch64-linux-gnu clang-19 qemu-user libopenblas-openmp-dev:arm64 libtbb-dev:arm64 libfmt-dev:arm64 libnlopt-dev:arm64 zlib1g-dev:arm64 libbenchmark-dev:arm64)

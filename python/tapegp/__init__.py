@@ -1,0 +1,50 @@
+"""Gaussian processes whose prediction intervals keep their promise."""
+
+from . import kernels
+from ._calibrators import (
+    Anomalies,
+    CrossConformal,
+    OnlineConformal,
+    OrdinalConformal,
+    SplitConformal,
+    find_anomalies,
+)
+from ._core import __version__
+from ._metrics import measure, neg_interval_score
+from ._model import Gradients, JointPrediction, Model, Prediction, load_model, train
+from ._plots import plot_coverage, plot_intervals
+from ._regressor import Regressor, load
+from ._tasks import Study, anomalies, calibrate, forecast, study
+from ._warnings import CoverageWarning, DataWarning
+from ._wrapper import ConformalRegressor
+
+__all__ = [
+    "Anomalies",
+    "ConformalRegressor",
+    "CoverageWarning",
+    "CrossConformal",
+    "DataWarning",
+    "Gradients",
+    "JointPrediction",
+    "Model",
+    "OnlineConformal",
+    "OrdinalConformal",
+    "Prediction",
+    "Regressor",
+    "SplitConformal",
+    "Study",
+    "__version__",
+    "anomalies",
+    "calibrate",
+    "find_anomalies",
+    "forecast",
+    "kernels",
+    "load",
+    "load_model",
+    "measure",
+    "neg_interval_score",
+    "plot_coverage",
+    "plot_intervals",
+    "study",
+    "train",
+]
