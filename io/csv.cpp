@@ -59,8 +59,10 @@ bool Splitter::add(Line line) {
   }
   if (open_row_ != 0) {
     open_text_ += line.text;
-    // Only an odd count of quotes can close it, so no row is split more than twice.
-    if (std::ranges::count(line.text, '"') % 2 == 0) return true;
+    // The new line is tried by itself, so that a long cell is not split again for each of its lines.
+    const Outcome of_line = split('"' + std::string(line.text));
+    out_.forget_row();
+    if (of_line == Outcome::open_quote) return true;
     line = {std::exchange(open_row_, 0), open_text_};
   }
   const Outcome outcome = split(line.text);
