@@ -14,15 +14,17 @@ packages_of() {
 }
 
 missing_from_debian() {
-  local package query
+  local package query status
   packages_of debian "$@" | while read -r package; do
     [[ $package == *:* ]] && query=$package || query=$package:$(dpkg --print-architecture)
-    dpkg-query -W -f '${db:Status-Status}\n' "$query" "$package:all" 2>/dev/null | grep -qx installed || echo "$package"
+    # It fails for whichever of the two names is unknown.
+    status=$(dpkg-query -W -f ' ${db:Status-Status} ' "$query" "$package:all" 2>/dev/null || true)
+    [[ $status == *' installed '* ]] || echo "$package"
   done
 }
 
 # It does not try a password, as clusters report those who do.
-can_be_root() { ((EUID == 0)) || { command -v sudo >/dev/null && { id -nG | grep -qwE 'sudo|admin|wheel' || sudo -n true 2>/dev/null; }; }; }
+can_be_root() { ((EUID == 0)) || { command -v sudo >/dev/null && { [[ " $(id -nG) " =~ \ (sudo|admin|wheel)\  ]] || sudo -n true 2>/dev/null; }; }; }
 
 as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
 
