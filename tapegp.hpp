@@ -3,6 +3,8 @@
 
 #include <tapegp/autodiff/gradient_check.hpp>
 #include <tapegp/conformal/anomalies.hpp>
+#include <tapegp/conformal/box_conformal.hpp>
+#include <tapegp/conformal/class_conformal.hpp>
 #include <tapegp/conformal/cross_conformal.hpp>
 #include <tapegp/conformal/ordinal_conformal.hpp>
 #include <tapegp/data/copies.hpp>

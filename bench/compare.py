@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 import article
-from workloads import APPROXIMATE, FITS, HEADLINE, PLAIN, STUDIES, WIDE, Work
+from workloads import APPROXIMATE, FITS, HEADLINE, LIKELIHOODS, PLAIN, STUDIES, WIDE, Work
 
 BENCH = Path(__file__).resolve().parent
 BUILD = BENCH.parent / "build"
@@ -21,6 +21,7 @@ GROUPS = {
     "headline": HEADLINE,
     "approximate": APPROXIMATE,
     "plain": PLAIN,
+    "likelihoods": LIKELIHOODS,
     "studies": STUDIES,
     "fits": FITS,
     "wide": WIDE,
@@ -158,7 +159,9 @@ def compare(work: Work, dtype: str, peers: list[str], rounds: int, folder: Path)
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--groups", default="headline,approximate,plain,studies,fits", help=f"of {','.join(GROUPS)}")
+    parser.add_argument(
+        "--groups", default="headline,approximate,plain,likelihoods,studies,fits", help=f"of {','.join(GROUPS)}"
+    )
     parser.add_argument("--dtypes", default="f32,f64")
     parser.add_argument("--rounds", type=int, default=3, help="times are medians over this many turns")
     parser.add_argument("--threads", type=int, help="for both sides; by default every core")

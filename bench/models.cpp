@@ -1,6 +1,6 @@
 // A training step and a prediction of each model, on the generated data of gpytorch_peer.py.
 #include <benchmark/benchmark.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
 
@@ -22,22 +22,46 @@ Dataset generate(Index rows, Index columns) {
   return data;
 }
 
+/// A subject is a model, perhaps with a likelihood, as in svgp+poisson.
+std::string likelihood_of(const Case& c) {
+  return c.subject.find('+') == std::string::npos ? "gaussian" : c.subject.substr(c.subject.find('+') + 1);
+}
+
+/// With targets that suit the likelihood.
+Dataset generate(const Case& c) {
+  Dataset data = generate(c.size("rows", 4096), c.size("columns", 8));
+  const std::string name = likelihood_of(c);
+  const Index latents = c.size("latents", 2);
+  std::vector<double> outputs;
+  for (double& y : data.y) {
+    for (Index k = 1; k <= latents; ++k) outputs.push_back(std::sin(static_cast<double>(k) * y));
+    if (name == "gamma") y = std::exp(y);
+    if (name == "poisson" || name == "negative-binomial") y = std::floor(std::exp(y));
+    if (is_likelihood_of_classes(name))
+      y = std::fmod(std::floor(std::abs(y) * static_cast<double>(latents)), latents);
+  }
+  if (name == "coregional") data.set_outputs(row_major(outputs, latents));
+  return data;
+}
+
 ModelOptions options_for(const Case& c) {
-  return {.model = static_cast<ModelKind>(std::ranges::find(model_names, c.subject) - model_names.begin()),
+  return {.model = static_cast<ModelKind>(
+              std::ranges::find(model_names, c.subject.substr(0, c.subject.find('+'))) - model_names.begin()),
           .inducing = c.size("inducing", 128),
           .training = {.patience = 0, .batch_size = c.size("batch", 0), .method = Method::adam},
           .device = c.device,
-          .dtype = c.dtype};
+          .dtype = c.dtype,
+          .likelihood = likelihood_chosen(likelihood_of(c))};
 }
 
 /// Times the real training loop, from the end of its first epoch.
 void step(benchmark::State& state, const Case& c) {
-  const Dataset data = generate(c.size("rows", 4096), c.size("columns", 8));
+  const Dataset data = generate(c);
   ModelOptions options = options_for(c);
   const Index steps = ceil_div(data.rows(), c.size("batch", data.rows()));
   options.training.epochs = std::numeric_limits<int>::max();
   options.training.progress = [&](const Progress&) { return state.KeepRunningBatch(steps); };
-  Regressor regressor({data.x(), data.y}, options);
+  Regressor regressor(data.view(), options);
   Objective objective = regressor.objective();
   objective.replayable = c.size("replay", 1) == 1;
   minimise(regressor.parameters(), objective, options.training);

@@ -9,7 +9,7 @@ most_bytes=40000000
 rm -rf "$bundle"
 mkdir -p "$bundle"/{bin,lib,reference}
 cp "$build"/{tapegp,tests/tapegp_tests,bench/tapegp_bench} "$bundle/bin"
-cp "$source_folder"/bench/{gpu_checks.sh,gpytorch_peer.py,peer_timing.py} "$bundle"
+cp "$source_folder"/bench/{gpu_checks.sh,gpytorch_peer.py,peer_likelihoods.py,peer_timing.py} "$bundle"
 cp "$source_folder"/tests/reference/*.json "$bundle/reference"
 cp -r "$source_folder/tests/samples" "$bundle"
 python3 "$source_folder/examples/generate_data.py" >"$bundle/generated.csv"

@@ -20,14 +20,19 @@ class Work(NamedTuple):
         n, m, batch, columns = size["rows"], size["inducing"], size["batch"], size["columns"]
         if self.job == "call":
             return batch * n**3 / 3
-        neural, sparse = self.model.startswith("ne-"), self.model.endswith("svgp")
+        neural, sparse = self.model.startswith("ne-"), "svgp" in self.model
         features = 32 if neural else columns
         mlp = 2 * (columns * 64 + 64 * 64 + 64 * 32) if neural else 0
         if self.job == "predict":  # one triangular product a query
             anchors = m if sparse else n
             return size["queries"] * (mlp + 2 * features * anchors + anchors**2)
         if sparse:
-            return 3 * batch * mlp + 3 * features * m * (2 * batch + m) + 6 * m**2 * batch + 10 * m**3 / 3
+            return (
+                3 * batch * mlp
+                + 3 * features * m * (2 * batch + m)
+                + 3 * (1 + size.get("latents", 1)) * m**2 * batch
+                + 10 * m**3 / 3
+            )
         return 3 * n * mlp + 3 * features * n**2 + n**3
 
 
@@ -48,6 +53,17 @@ PLAIN = [
     Work("step", "gp", {"rows": 2048}, 2),
     Work("predict", "gp", {"rows": 2048, "queries": 10_000}, 2),
     Work("predict", "gp", {"rows": 618, "queries": 1}, 2),
+]
+LIKELIHOODS = [
+    *(
+        Work("step", f"svgp+{name}", {"batch": 256}, 5)
+        for name in ("bernoulli", "student-t", "poisson", "negative-binomial", "gamma")
+    ),
+    *(
+        Work("step", f"svgp+{name}", {"batch": 256, "latents": count}, 5)
+        for name in ("softmax", "coregional")
+        for count in (3, 14)
+    ),
 ]
 STUDIES = [
     Work("study", "ne-svgp", {"epochs": 50, "batch": 256}, 4, {"splits": "ccpp"}),

@@ -36,7 +36,8 @@ Study run_with_progress(TrainingArguments arguments, const std::vector<ModelKind
 void write_report(const std::string& path, const Study& study, const TrainingTable& source,
                   const std::string& data, Notes notes) {
   const Columns& columns = source.table.columns;
-  const std::string title = title_for("Prediction intervals for", columns, data);
+  const std::string title = title_for(
+      columns.target.categories.empty() ? "Prediction intervals for" : "Prediction sets for", columns, data);
   write_atomically(path, {spelled(format_html(study, ReportOptions::of(columns, title, std::move(notes))))});
 }
 
@@ -74,6 +75,8 @@ std::string fit_json(const TableModel& fitted, const FitArguments& arguments, In
                                 {"outlier_lines", nlohmann::json::array()},
                                 {"notes", notes}};
   for (const Outlier& outlier : summary.outliers) result["outlier_lines"].push_back(outlier.row);
+  if (summary.classes > 0) result["classes"] = fitted.columns.target.categories;
+  if (summary.outputs > 1) result["outputs"] = fitted.columns.output_names();
   if (promise.effective_sample_size) result["effective_sample_size"] = *promise.effective_sample_size;
   return spelled(result.dump(2, ' ', false, nlohmann::json::error_handler_t::replace)) + '\n';
 }
@@ -96,7 +99,10 @@ void study(const StudyArguments& arguments) {
   const Encoder encoder = Encoder::learn(source.table.columns, first_training);
   const Notes notes = describe_inputs(source.table, encoder);
   say(notes);
-  const Study result = run_with_progress(arguments, arguments.models, source);
+  const Study result = run_with_progress(
+      arguments,
+      arguments.models.empty() ? usual_study_models(source.table.columns, arguments.model) : arguments.models,
+      source);
   if (const auto& summary = result.runs[0].summary) say(describe_unused_inputs(encoder, *summary));
   for (const auto runs : runs_by_model(result)) {
     if (const auto& summary = runs[0].summary) say(describe_capping(arguments.model, *summary));
@@ -107,6 +113,8 @@ void study(const StudyArguments& arguments) {
 
 void fit(const FitArguments& arguments) {
   check_options(arguments);
+  if ((arguments.study.sets || arguments.study.outputs) && arguments.report.empty())
+    throw OptionError("a model serves every kind of --sets and --outputs; choose those as you predict");
   const Ranks& ranks = arguments.model.ranks;
   const bool leads = ranks.rank() == 0;  // it alone speaks and writes
   if (!ranks.alone() && (!arguments.report.empty() || arguments.data == "-" || arguments.calibration == "-" ||
@@ -171,6 +179,10 @@ void predict(const PredictArguments& arguments) {
   say(summary.notes);
   if (!summary.warning.empty()) say({fmt::format("Warning: {}.", summary.warning)});
   if (summary.flagged > 0) say({describe_flags(summary.flagged, summary.rows)});
+  Notes fared = describe_coverage(summary.sets, model.columns.target.categories);
+  extend(fared, describe_coverage(summary.boxes, model.columns.output_names()));
+  if (!fared.empty()) fared.emplace_back("That is a fair test only if `fit` never saw them.");
+  say(fared);
   if (summary.metrics.rows() > 0) {
     say(
         {fmt::format("Of {} rows with a target, {:.1f}% are covered, at a mean width of {:.4g}. That is a "
@@ -207,7 +219,9 @@ void calibrate(const CalibrateArguments& arguments) {
   if (std::fflush(stdout) != 0) throw Error("the results could not be written; is the disk full?");
   if (history.record) save(state, *history.record);
 
-  say({fmt::format("Calibrating with the {} score.", name_of(found.score))});
+  say({found.labels.empty()
+           ? fmt::format("Calibrating with the {} score.", name_of(found.score))
+           : fmt::format("Calibrating the probabilities of {} classes.", found.labels.size())});
   say(notes);
   say(describe_calibration(found, options));
 }

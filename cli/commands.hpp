@@ -19,7 +19,7 @@ struct TrainingArguments {
 
 struct StudyArguments : TrainingArguments {
   std::string splits;
-  std::vector<ModelKind> models{ModelKind::ne_gp, ModelKind::ne_svgp};
+  std::vector<ModelKind> models;  ///< empty: the usual ones for the target
 };
 
 struct FitArguments : TrainingArguments {

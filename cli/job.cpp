@@ -1,6 +1,6 @@
 #include "job.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <climits>
 #include <cstdlib>

@@ -168,7 +168,10 @@ void add_table_options(CLI::App& command, TrainingArguments& arguments) {
   add_choice(command, "--score", arguments.study.score, score_names, "The conformal score [normalized]");
   command.add_option("--report", arguments.report, "Also write a page of figures")->type_name("OUT.html");
   command.option_defaults()->group("Columns (by name, or by number from 1)");
-  command.add_option("--target", table.target, "The column to predict [the last]")->type_name("COLUMN");
+  command
+      .add_option("--target", table.target,
+                  "The column to predict, or several, with commas between [the last]")
+      ->type_name("COLUMN");
   as_list(command.add_option("--ignore", table.ignore, "Columns to leave out"), "COLUMN");
   as_list(command.add_option("--text", table.text, "Columns of categories that look like numbers"), "COLUMN");
   as_list(
@@ -182,6 +185,13 @@ void add_table_options(CLI::App& command, TrainingArguments& arguments) {
 void add_group_options(CLI::App& command, std::string& group, Index& bins) {
   command.add_option("--group", group, "Cover each group of this column by itself")->type_name("COLUMN");
   add_count(command, "--bins", bins, "Cover each of this many bins of the prediction by itself");
+}
+
+void add_set_options(CLI::App& command, std::optional<SetMethod>& sets, std::optional<Cover>& outputs) {
+  add_choice(command, "--sets", sets, set_method_names,
+             "Of classes: the fewest, or more for doubtful rows, or covering each class [smallest]");
+  add_choice(command, "--outputs", outputs, cover_names,
+             "Cover several targets together, or each by itself [together]");
 }
 
 void add_training_options(CLI::App& command, TrainingArguments& arguments) {
@@ -198,6 +208,17 @@ void add_training_options(CLI::App& command, TrainingArguments& arguments) {
            "Cover each region of the inputs by itself [for auto, above 250,000 rows]");
   command.add_flag("--ordinal", arguments.model.ordinal,
                    "The target is one of a few ordered classes; intervals are sets of them");
+  const auto take_likelihood = [&arguments](const std::string& name) {
+    arguments.model.likelihood = likelihood_chosen(name);
+    arguments.table.target_is_class = is_likelihood_of_classes(name);
+  };
+  command
+      .add_option_function<std::string>(
+          "--likelihood", take_likelihood,
+          "For svgp, ne-svgp and auto [gaussian, or for classes bernoulli or softmax]")
+      ->check(CLI::IsMember(std::vector<std::string>(likelihood_names.begin(), likelihood_names.end())))
+      ->type_name("");
+  add_set_options(command, arguments.study.sets, arguments.study.outputs);
   command.add_flag("--json", arguments.json, "Print the result as JSON");
   add_table_options(command, arguments);
 }
@@ -217,6 +238,7 @@ void add_request_options(CLI::App& command, PredictOptions& request, std::vector
   as_list(
       command.add_option("--above", request.thresholds, "Also give the probability of a target above each"),
       "NUMBER");
+  add_set_options(command, request.sets, request.outputs);
   as_list(command.add_option("--keep", keep, "Columns to copy to the output"), "COLUMN");
 }
 
@@ -279,9 +301,11 @@ void add_study(CLI::App& app, StudyArguments& arguments) {
                   "Instead of DATA: a folder with train.csv, calibration.csv and test.csv")
       ->type_name("DIR")
       ->excludes(data);
-  as_list(add_choice(command, "--model", arguments.models, model_names,
-                     "Models to compare, separated by commas [ne-gp,ne-svgp]"),
-          "");
+  as_list(
+      add_choice(
+          command, "--model", arguments.models, model_names,
+          "Models to compare, separated by commas [ne-gp,ne-svgp; for other targets than a number, auto]"),
+      "");
   as_list(add_count(command, "--seeds", arguments.study.seeds, "One run for each [42,43,44,45,46]"), "N")
       ->check(refuse_negative);
   add_training_options(command, arguments);
@@ -298,7 +322,8 @@ void add_calibrate(CLI::App& app, CalibrateArguments& arguments) {
       *app.add_subcommand("calibrate", "Write intervals for any other model's predictions, as CSV");
   command
       .add_option("CALIBRATION", arguments.calibration,
-                  "A table of y, mean and perhaps sd, for rows that the model never saw")
+                  "A table of y, and mean and perhaps sd or else p_LABEL for each class, for rows that the "
+                  "model never saw")
       ->required();
   command.add_option("NEW", arguments.queries, "A table of the predictions that need intervals")->required();
   add_request_options(command, options.predict, arguments.keep);

@@ -1,7 +1,7 @@
 // The tables that a command trains on.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 
@@ -13,13 +13,14 @@ namespace tapegp::cli {
 inline std::string title_for(std::string_view subject, const Columns& columns, const std::string& path) {
   const std::string file =
       path == "-" || path.empty() ? "" : " in " + std::filesystem::path(path).filename().string();
-  return fmt::format("{} {}{}", subject, columns.target.name, file);
+  return fmt::format("{} {}{}", subject, columns.target_names(), file);
 }
 
 inline TrainingTable read_training(const std::string& path, const TableOptions& options) {
   TrainingTable source(read_table(path, options));
   const std::vector<double>& y = source.table.rows.y;
-  if (std::ranges::count(y, y[0]) == std::ssize(y))
+  if (source.table.rows.class_names.empty() && source.table.rows.outputs.empty() &&
+      std::ranges::count(y, y[0]) == std::ssize(y))
     throw InputError(fmt::format("{} is {} in every row, so there is nothing to predict",
                                  source.table.columns.target.name, y[0]));
   return source;
@@ -33,10 +34,6 @@ inline Dataset read_more(TrainingTable& source, const std::string& path, const T
 /// `calibration_path` may be empty.
 inline TrainingTable read_with_calibration(const std::string& path, const std::string& calibration_path,
                                            const TableOptions& options) {
-  if (std::error_code absent; std::filesystem::equivalent(path, calibration_path, absent))
-    throw OptionError(
-        "the calibration rows must not be the training rows; leave --calibration out, and some are held "
-        "back");
   TrainingTable source = read_training(path, options);
   if (!calibration_path.empty()) source.calibration = read_more(source, calibration_path, options);
   return source;

@@ -1,4 +1,4 @@
-// What a calibration is asked, and what it builder.
+// What a calibration is asked, and what it gives.
 #pragma once
 
 #include <array>
@@ -18,12 +18,27 @@ enum class Sides : std::uint8_t {
 };
 constexpr std::array<std::string_view, 4> sides_names{"both", "each", "lower", "upper"};
 
+/// Which classes a set holds.
+enum class SetMethod : std::uint8_t {
+  smallest,  ///< those above one probability, which gives the fewest on average. A set can be empty
+  adaptive,  ///< the likeliest, until they add up to one probability, so that doubtful rows are covered more
+             ///< evenly
+  by_class,  ///< each above a probability of its own, so that each class is covered by itself
+};
+constexpr std::array<std::string_view, 3> set_method_names{"smallest", "adaptive", "by-class"};
+
+/// What the promise is for, where there are several outputs.
+enum class Cover : std::uint8_t { together, each };
+constexpr std::array<std::string_view, 2> cover_names{"together", "each"};
+
 struct PredictOptions {
   double alpha = 0.1;  ///< the share of targets that may fall outside their interval
   int threads = 0;     ///< as in ModelOptions
   Sides sides = Sides::both;
   std::vector<double> quantiles;   ///< levels of the predictive distribution
   std::vector<double> thresholds;  ///< for the probability of a target above each
+  std::optional<SetMethod> sets;   ///< of classes. Unset: smallest
+  std::optional<Cover> outputs;    ///< unset: together
 };
 
 /// Throws OptionError for a value out of range.
@@ -35,6 +50,9 @@ struct Intervals {
   std::string warning;                           ///< why some are unbounded or short of scores, if any are
   std::vector<std::vector<double>> quantiles;    ///< a column for each level
   std::vector<std::vector<double>> exceedances;  ///< a column for each threshold
+  // In place of the ends:
+  std::vector<std::uint8_t> sets;  ///< of labels: row after row, 1 for each class that is in the set
+  std::vector<Intervals> by_output;
 };
 
 /// Each row's group, as a number from 0.

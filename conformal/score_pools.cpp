@@ -24,6 +24,15 @@ double weight_of(const Strata& strata, Index row) { return strata.weights.empty(
 
 }  // namespace
 
+ChosenStrata::ChosenStrata(const Strata& all, Index rows, std::span<const Index> chosen) {
+  for (const Index row : chosen) {
+    if (!all.groups.codes.empty()) groups.push_back(all.groups.codes[row]);
+    if (!all.kinds.empty()) kinds.push_back(all.kinds[row]);
+    if (!all.weights.empty()) weights.push_back(all.weights[row]);
+    stand_ins += row >= rows - all.stand_ins ? 1 : 0;
+  }
+}
+
 ComparableRows::ComparableRows(Index rows, const Strata& strata) {
   for (Index row = 0; row < rows; ++row) {
     if (row < rows - strata.stand_ins) rows_[{group_of(strata, row), every}].push_back(row);

@@ -23,6 +23,17 @@ struct Strata {
   Index stand_ins = 0;
 };
 
+/// The strata of some of the rows, with the values that they view.
+struct ChosenStrata {
+  /// `chosen` is ascending, out of that many rows.
+  ChosenStrata(const Strata& all, Index rows, std::span<const Index> chosen);
+  [[nodiscard]] Strata view() const { return {{groups}, weights, kinds, stand_ins}; }
+
+  std::vector<Index> groups, kinds;
+  std::vector<double> weights;
+  Index stand_ins = 0;
+};
+
 /// For a method whose scores depend on the query. It takes their groups and weights.
 struct StrataOfBoth {
   Strata calibration, queries;

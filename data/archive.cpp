@@ -26,6 +26,8 @@ std::vector<Archive> Archive::elements(std::size_t count) {
 
 bool Archive::is_null() const { return node_->is_null(); }
 
+bool Archive::has(const char* key) const { return node_->contains(key); }
+
 std::vector<std::string> Archive::keys() const {
   if (!loading_) *node_ = nlohmann::json::object();
   std::vector<std::string> all;

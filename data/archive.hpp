@@ -53,6 +53,8 @@ class Archive {
   /// Of an array: in saving `count` new ones, and in loading those that it has.
   std::vector<Archive> elements(std::size_t count = 0);
   [[nodiscard]] bool is_null() const;
+  /// For a key that only some kinds of model have.
+  [[nodiscard]] bool has(const char* key) const;
 
  private:
   void exchange(bool& value);

@@ -16,6 +16,10 @@ std::vector<Key> whole_row_keys(const Dataset& rows) {
   std::vector<Key> keys = keys_of(rows.x());
   for (Index i = 0; i < rows.rows(); ++i) {
     keys[i] = key_with(keys[i], in_single_precision(rows.y[i]));
+    for (Index k = 0; k < std::ssize(rows.output_names); ++k) {
+      const double value = rows.output_matrix()(i, k);
+      keys[i] = key_with(keys[i], std::isnan(value) ? 0 : in_single_precision(value));
+    }
     if (!rows.groups.empty()) keys[i] = key_with(keys[i], static_cast<double>(rows.groups[i]));
     if (!rows.subjects.empty()) keys[i] = key_with(keys[i], static_cast<double>(rows.subjects[i]));
   }
@@ -101,6 +105,16 @@ std::optional<Dataset> without_pasting(const Dataset& rows, const Ranks& ranks) 
   Dataset once = rows.take(kept);
   once.times_pasted *= times;
   return once;
+}
+
+bool are_taken_from(const Dataset& some, const Dataset& others) {
+  if (some.rows() == others.rows() && whole_row_keys(some) == whole_row_keys(others)) return true;
+  const std::vector<Key> known = distinct_keys(whole_row_keys(others));
+  const std::vector<Key> keys = distinct_keys(whole_row_keys(some));
+  constexpr Index fewest_to_tell = 9;
+  return std::ssize(keys) >= fewest_to_tell &&
+         static_cast<double>(known.size()) >= nearly_all * static_cast<double>(others.rows()) &&
+         std::ranges::includes(known, keys);
 }
 
 std::vector<bool> given_before(std::span<const Key> earlier, std::span<const Key> keys, bool precise) {

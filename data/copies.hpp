@@ -11,6 +11,9 @@ namespace tapegp {
 /// once, and k in `times_pasted`. Over `ranks`, each gives its own rows.
 std::optional<Dataset> without_pasting(const Dataset& rows, const Ranks& ranks = {});
 
+/// Whether some rows are the others, or are all among them though those hardly repeat.
+bool are_taken_from(const Dataset& some, const Dataset& others);
+
 /// Which of some rows in time order were among the earlier ones, given a key for each. Unless their values
 /// are too `precise` to recur, it takes a run of them, in the same order, that is too long to be chance.
 std::vector<bool> given_before(std::span<const double> earlier, std::span<const double> keys, bool precise);

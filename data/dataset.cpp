@@ -6,10 +6,57 @@
 #include <tapegp/engine/vectors.hpp>
 
 namespace tapegp {
+namespace {
+
+std::vector<std::string> numbered(Index count) {
+  std::vector<std::string> names;
+  for (Index k = 1; k <= count; ++k) names.push_back(std::to_string(k));
+  return names;
+}
+
+void require_sound_targets(const Observations& rows) {
+  const auto classes = static_cast<double>(rows.class_names.size());
+  require(classes == 0 || rows.outputs.cols == 0, "the rows have both classes and several outputs");
+  for (Index i = 0; i < rows.x.rows && classes > 0; ++i) {
+    require(rows.y[i] == std::floor(rows.y[i]) && rows.y[i] >= new_category && rows.y[i] < classes,
+            "the target of row {} is {}, which is not the place of one of the {} classes", i + 1, rows.y[i],
+            classes);
+  }
+  require(rows.outputs.cols == 0 || rows.outputs.rows == rows.x.rows, "there are {} rows, but outputs for {}",
+          rows.x.rows, rows.outputs.rows);
+  for (Index i = 0; i < rows.outputs.rows; ++i) {
+    for (Index k = 0; k < rows.outputs.cols; ++k)
+      require(!std::isinf(rows.outputs(i, k)), "output {} of row {} is infinite", k + 1, i + 1);
+  }
+}
+
+}  // namespace
+
+double first_present(MatrixView values, Index row) {
+  for (Index k = 0; k < values.cols; ++k) {
+    if (!std::isnan(values(row, k))) return values(row, k);
+  }
+  return std::nan("");
+}
+
+void Dataset::set_outputs(MatrixView values) {
+  require(values.cols >= 2, "several outputs need at least 2 columns, but have {}", values.cols);
+  y.resize(values.rows);
+  for (Index i = 0; i < values.rows; ++i) y[i] = first_present(values, i);
+  outputs = rows_of(values);
+  output_names = numbered(values.cols);
+}
 
 Observations Observations::row_range(Index first, Index count) const {
   const auto part = [&](auto all) { return all.empty() ? all : all.subspan(first, count); };
-  return {x.row_range(first, count), part(y), part(noise_variances), names, part(row_numbers), kinds};
+  return {x.row_range(first, count),
+          part(y),
+          part(noise_variances),
+          names,
+          part(row_numbers),
+          kinds,
+          class_names,
+          outputs.cols == 0 ? outputs : outputs.row_range(first, count)};
 }
 
 Dataset Observations::take(std::span<const Index> chosen) const {
@@ -18,12 +65,15 @@ Dataset Observations::take(std::span<const Index> chosen) const {
                 .columns = x.cols,
                 .names = {names.begin(), names.end()},
                 .kinds = {kinds.begin(), kinds.end()},
-                .row_numbers = reserved<Index>(std::ssize(chosen))};
+                .row_numbers = reserved<Index>(std::ssize(chosen)),
+                .class_names = {class_names.begin(), class_names.end()},
+                .output_names = numbered(outputs.cols)};
   for (const Index row : chosen) {
     require(row >= 0 && row < std::min(x.rows, std::ssize(y)), "there is no row at index {} among {}", row,
             y.size());
     for (Index j = 0; j < x.cols; ++j) taken.inputs.push_back(x(row, j));
     taken.y.push_back(y[row]);
+    for (Index k = 0; k < outputs.cols; ++k) taken.outputs.push_back(outputs(row, k));
     taken.row_numbers.push_back(row < std::ssize(row_numbers) ? row_numbers[row] : row + 1);
     if (row < std::ssize(noise_variances)) taken.noise_variances.push_back(noise_variances[row]);
   }
@@ -38,8 +88,11 @@ Dataset Dataset::take(std::span<const Index> chosen) const {
                    noise_variances,
                    names,
                    row_numbers,
-                   kinds}
+                   kinds,
+                   class_names,
+                   output_matrix()}
           .take(chosen);
+  taken.output_names = output_names;
   taken.groups = picked(groups, chosen);
   taken.group_names = group_names;
   taken.subjects = picked(subjects, chosen);
@@ -56,7 +109,10 @@ Dataset Dataset::with_inputs(std::vector<double> values, Index count) const {
           .subjects = subjects,
           .row_numbers = row_numbers,
           .noise_variances = noise_variances,
-          .times_pasted = times_pasted};
+          .times_pasted = times_pasted,
+          .class_names = class_names,
+          .outputs = outputs,
+          .output_names = output_names};
 }
 
 void Dataset::append(const Dataset& more) {
@@ -69,6 +125,9 @@ void Dataset::append(const Dataset& more) {
   extend(noise_variances, more.noise_variances);
   extend(inputs, more.inputs);
   extend(y, more.y);
+  extend(outputs, more.outputs);
+  if (class_names.empty()) class_names = more.class_names;
+  if (output_names.empty()) output_names = more.output_names;
   if (!noise_variances.empty()) noise_variances.resize(rows());
   extend(groups, more.groups);
   extend(subjects, more.subjects);
@@ -83,6 +142,7 @@ Dataset gathered(Dataset own, const Ranks& ranks) {
   if (ranks.alone()) return own;
   own.inputs = ranks.gather(own.inputs);
   own.y = ranks.gather(own.y);
+  own.outputs = ranks.gather(own.outputs);
   own.noise_variances = ranks.gather(own.noise_variances);
   for (std::vector<Index>* labels : {&own.groups, &own.subjects, &own.row_numbers})
     *labels = ranks.gather(*labels);
@@ -95,6 +155,7 @@ Dataset gathered(const Observations& own, const Ranks& ranks) {
 
 void require_sound(const Observations& rows, std::string_view name) {
   require_labelled_rows(rows.x, rows.y, name);
+  require_sound_targets(rows);
   require(rows.noise_variances.empty() || rows.noise_variances.size() == rows.y.size(),
           "there are {} targets, but {} noise variances", rows.y.size(), rows.noise_variances.size());
   for (Index row = 1; const double variance : rows.noise_variances) {
@@ -110,6 +171,8 @@ void require_sound(const Observations& rows, std::string_view name) {
 }
 
 void require_sound(const Dataset& rows, std::string_view name) {
+  require(rows.outputs.size() == rows.y.size() * rows.output_names.size(),
+          "the {} rows lack a value for each of their outputs", name);
   require_sound(rows.view(), name);
   for (const auto& [labels, what] : {std::pair(&rows.groups, "group"), {&rows.subjects, "subject"}}) {
     require(labels->empty() || labels->size() == rows.y.size(), "there are {} {} rows, but {} have a {}",
@@ -121,6 +184,23 @@ std::vector<double> residuals(std::span<const double> y, std::span<const double>
   std::vector<double> values = copied(y);
   for (std::size_t i = 0; i < values.size(); ++i) values[i] -= mean[i];
   return values;
+}
+
+double rmse_where_present(MatrixView y, std::span<const double> mean) {
+  double size = 0, count = 0;
+  for (Index i = 0; i < y.rows; ++i) {
+    if (std::isnan(y(i, 0))) continue;
+    size = std::hypot(size, y(i, 0) - mean[i]);
+    ++count;
+  }
+  return size / std::sqrt(count);
+}
+
+std::vector<double> shares_of_classes(const Dataset& rows, Index classes) {
+  const double each = 1 / (static_cast<double>(rows.rows()) + 0.5 * static_cast<double>(classes));
+  std::vector<double> shares(classes, each / 2);
+  for (const double code : rows.y) shares.at(static_cast<std::size_t>(code)) += each;
+  return shares;
 }
 
 std::vector<Index> index_range(Index first, Index count) {

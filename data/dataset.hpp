@@ -27,10 +27,13 @@ struct Observations {
   std::span<const std::string> names;
   std::span<const Index> row_numbers;
   std::span<const ColumnKind> kinds;
+  std::span<const std::string> class_names;
+  MatrixView outputs;
 
   [[nodiscard]] ColumnKind kind(Index column) const {
     return kinds.empty() ? ColumnKind::number : kinds[column];
   }
+  /// The same inputs, with one number as their target.
   [[nodiscard]] Observations with_targets(std::span<const double> other) const {
     return {x, other, noise_variances, names, row_numbers, kinds};
   }
@@ -57,16 +60,32 @@ struct Dataset {
   std::vector<Index> row_numbers;
   std::vector<double> noise_variances;  ///< each row's, if it is known. In training it adds to the learnt one
   Index times_pasted = 1;               ///< how many copies of each row there were, before `without_pasting`
+  /// If there are any, each target is a class: its place in this list, or `new_category`.
+  std::vector<std::string> class_names;
+  /// Several targets, row after row, with NaN where one is missing. `set_outputs` fills them in.
+  std::vector<double> outputs;
+  std::vector<std::string> output_names;
 
   [[nodiscard]] Index rows() const { return std::ssize(y); }
   [[nodiscard]] MatrixView x() const { return row_major(inputs, columns); }
-  [[nodiscard]] Observations view() const { return {x(), y, noise_variances, names, row_numbers, kinds}; }
+  [[nodiscard]] MatrixView output_matrix() const {
+    return {outputs.data(), outputs.empty() ? 0 : rows(), std::ssize(output_names), std::ssize(output_names),
+            1};
+  }
+  [[nodiscard]] Observations view() const {
+    return {x(), y, noise_variances, names, row_numbers, kinds, class_names, output_matrix()};
+  }
+  /// Gives the rows several targets, named by their numbers. `y` becomes each row's first that is present.
+  void set_outputs(MatrixView values);
   /// A copy of the chosen rows, in that order. They keep their numbers.
   [[nodiscard]] Dataset take(std::span<const Index> chosen) const;
   /// The same rows with other inputs, of which nothing else is known yet.
   [[nodiscard]] Dataset with_inputs(std::vector<double> values, Index count) const;
   void append(const Dataset& more);
 };
+
+/// NaN if all are missing.
+double first_present(MatrixView values, Index row);
 
 /// A copy of the rows.
 Dataset dataset_of(MatrixView x, std::span<const double> y);
@@ -80,6 +99,12 @@ void require_sound(const Dataset& rows, std::string_view name);
 
 /// y − mean
 std::vector<double> residuals(std::span<const double> y, std::span<const double> mean);
+
+/// Over the targets that are not NaN. If there are none, it is NaN.
+double rmse_where_present(MatrixView y, std::span<const double> mean);
+
+/// With half a row more of each, so that none is impossible.
+std::vector<double> shares_of_classes(const Dataset& rows, Index classes);
 
 /// `count` numbers from `first` on.
 std::vector<Index> index_range(Index first, Index count);

@@ -6,6 +6,7 @@
 #include <tapegp/data/expansion.hpp>
 #include <tapegp/data/keys.hpp>
 #include <tapegp/data/level_effects.hpp>
+#include <tapegp/engine/order.hpp>
 
 namespace tapegp {
 namespace {
@@ -86,7 +87,8 @@ struct Category {
   }
 
   /// Its commonest levels get an indicator each. If any are left, an effect tells them all apart.
-  void add_columns(Index input, Index most_indicators, std::vector<Expansion::Column>& columns) const {
+  void add_columns(Index input, Index most_indicators, Index targets,
+                   std::vector<Expansion::Column>& columns) const {
     std::vector<Index> order = index_range(0, levels.count);
     sort_places(order, [&](Index level) { return -sizes[level]; });
     const bool has_effect = levels.count > most_indicators;
@@ -98,7 +100,8 @@ struct Category {
     order.resize(std::min(std::ssize(order), levels.count == 2 ? 1 : most_indicators));
     for (const Index level : order) columns.push_back({input, Role::indicator, codes[level]});
     if (levels.count == 0) columns.push_back({input, Role::indicator});
-    if (has_effect) columns.push_back({input, Role::effect});
+    for (Index k = 0; k < targets && has_effect; ++k)
+      columns.push_back({input, Role::effect, static_cast<double>(k)});
     constexpr Index many_levels = 16;
     if (levels.count > many_levels) columns.push_back({input, Role::doubt});
   }
@@ -108,7 +111,38 @@ struct Category {
   Levels levels;
 };
 
-std::vector<Expansion::Column> columns_for(const Observations& rows, bool with_cycles, const Ranks& ranks) {
+/// What a level can have an effect on, over every rank's rows: the target, or each of the first few outputs,
+/// or being of each of the commonest classes.
+std::vector<std::vector<double>> targets_of_effects(const Observations& rows, const Ranks& ranks) {
+  constexpr Index most = 6;
+  std::vector<std::vector<double>> targets;
+  for (Index k = 0; k < std::min(most, rows.outputs.cols); ++k) {
+    std::vector<double> values = ranks.gather(rows.outputs.column(k)), present = values;
+    std::erase_if(present, [](double value) { return std::isnan(value); });
+    std::ranges::replace_if(
+        values, [](double value) { return std::isnan(value); }, present.empty() ? 0 : median(present));
+    targets.push_back(winsorised(std::move(values)));
+  }
+  const std::vector<double> y = ranks.gather(rows.y);
+  if (rows.class_names.empty()) {
+    if (targets.empty()) targets.push_back(winsorised(y));
+    return targets;
+  }
+  const Category classes(y);
+  std::vector<Index> order = index_range(0, classes.levels.count);
+  sort_places(order, [&](Index k) { return -classes.sizes[k]; });
+  order.resize(std::min(most, order.size() == 2 ? 1 : std::ssize(order)));
+  for (const Index k : order) {
+    std::vector<double> is_of_class;
+    for (const Index level : classes.levels.of_row) is_of_class.push_back(level == k ? 1 : 0);
+    const MatrixView column = row_major(is_of_class, 1);
+    targets.push_back(standardise(column, std::array{Scaler::of(column)}));
+  }
+  return targets;
+}
+
+std::vector<Expansion::Column> columns_for(const Observations& rows, bool with_cycles, Index targets,
+                                           const Ranks& ranks) {
   // The time of a fit grows with the columns, so the categories share a budget of indicators.
   constexpr Index budget = 128, fewest = 2, most = 16;
   const Index categories = std::ranges::count(rows.kinds, ColumnKind::category);
@@ -116,7 +150,7 @@ std::vector<Expansion::Column> columns_for(const Observations& rows, bool with_c
   std::vector<Expansion::Column> columns;
   for (Index j = 0; j < rows.x.cols; ++j) {
     if (rows.kind(j) == ColumnKind::category) {
-      Category(ranks.gather(rows.x.column(j))).add_columns(j, most_indicators, columns);
+      Category(ranks.gather(rows.x.column(j))).add_columns(j, most_indicators, targets, columns);
     } else {
       const bool is_time = rows.kind(j) == ColumnKind::time;
       columns.push_back({j, is_time ? Role::time : Role::number});
@@ -126,9 +160,10 @@ std::vector<Expansion::Column> columns_for(const Observations& rows, bool with_c
   return columns;
 }
 
-/// Fills in the tables of the effects and doubts, and their columns among `values`, which has all the others.
-void learn_effects(std::span<Expansion::Column> columns, const Observations& rows, std::span<double> values,
-                   const Ranks& ranks) {
+/// Fills in the tables of the effects on one target and of their doubts, and their columns among `values`,
+/// which has all the others.
+void learn_effects(std::span<Expansion::Column> columns, const Observations& rows, Index target,
+                   std::span<const double> y, std::span<double> values, const Ranks& ranks) {
   const Index own = rows.x.rows;
   const auto values_of = [&](Index j) { return values.subspan(j * own, own); };
   std::vector<Levels> levels;
@@ -137,19 +172,19 @@ void learn_effects(std::span<Expansion::Column> columns, const Observations& row
   for (Index j = 0; Expansion::Column & column : columns) {
     const bool has_effect = std::ranges::any_of(
         columns, [&](const auto& c) { return c.input == column.input && c.role == Role::effect; });
-    if (column.role == Role::effect) {
+    if (column.role == Role::effect && column.value == static_cast<double>(target)) {
       std::vector<double> codes = ranks.gather(rows.x.column(column.input));
       for (double& code : codes) code = level_at(column.level, code);
       Category category(codes);
       column.levels = std::move(category.codes);
       levels.push_back(std::move(category.levels));
       effects.push_back(j);
-    } else if (!has_effect || rows.kind(column.input) != ColumnKind::category) {
+    } else if (column.role != Role::effect &&
+               (!has_effect || rows.kind(column.input) != ColumnKind::category)) {
       extend(others, winsorised(ranks.gather(row_major(values_of(j), 1))));
     }
     ++j;
   }
-  const std::vector<double> y = winsorised(ranks.gather(rows.y));
   const Index all = std::ssize(y);
   const Index first = ranks.total_before(own);
   for (auto j = effects.begin(); const LevelEffects& found : LevelEffects::of(
@@ -170,11 +205,14 @@ Expansion Expansion::learn(const Observations& rows, bool with_cycles, Expanded&
                            const Ranks& ranks) {
   Expansion made;
   const auto has = [&](ColumnKind kind) { return std::ranges::count(rows.kinds, kind) > 0; };
-  if (has(ColumnKind::category) || (with_cycles && has(ColumnKind::time)))
-    made.columns_ = columns_for(rows, with_cycles, ranks);
+  of_rows = {rows.x};
+  if (!has(ColumnKind::category) && !(with_cycles && has(ColumnKind::time))) return made;
+  const std::vector<std::vector<double>> targets = targets_of_effects(rows, ranks);
+  made.columns_ = columns_for(rows, with_cycles, std::ssize(targets), ranks);
   of_rows = made(rows.x);
-  if (std::ranges::count(made.columns_, Role::effect, &Column::role) > 0)
-    learn_effects(made.columns_, rows, of_rows.values, ranks);
+  for (Index k = 0;
+       k < std::ssize(targets) && std::ranges::count(made.columns_, Role::effect, &Column::role) > 0; ++k)
+    learn_effects(made.columns_, rows, k, targets[k], of_rows.values, ranks);
   return made;
 }
 

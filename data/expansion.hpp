@@ -24,7 +24,7 @@ class Expansion {
     number,
     time,
     indicator,  ///< 1 for the level or weekday `value`, and else 0
-    effect,     ///< of the level, on the target
+    effect,     ///< of the level, on the target or on number `value` of several
     doubt,      ///< how little is known of that effect, from 0 to 1
     weekday,
     sine,  ///< of a cycle of `value` days

@@ -1,6 +1,6 @@
 // Each input whose values repeat is joined by those that keep their value along with it. Of those candidates,
 // the subject is the one within which the errors of a quick regression are most alike.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

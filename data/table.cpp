@@ -1,7 +1,10 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include <tapegp/data/table.hpp>
 #include <tapegp/data/text.hpp>
+#include <tapegp/engine/require.hpp>
 #include <tapegp/engine/vectors.hpp>
 
 namespace tapegp {
@@ -10,6 +13,19 @@ std::vector<std::string> Columns::input_names() const {
   std::vector<std::string> names;
   for (const Column& column : inputs) names.push_back(column.name);
   return names;
+}
+
+std::vector<std::string> Columns::output_names() const { return Columns{.inputs = outputs}.input_names(); }
+
+std::string Columns::target_names() const {
+  return outputs.empty() ? target.name : fmt::format("{}", fmt::join(output_names(), ", "));
+}
+
+void Columns::require_one_number(std::string_view job) const {
+  require(outputs.empty(), "{} takes one target, not {}", job, outputs.size());
+  require(target.kind == ColumnKind::number,
+          "{} needs a target of numbers, but '{:.60}' holds labels; choose the target with `target`", job,
+          target.name);
 }
 
 std::optional<Index> Columns::find_input(const std::string& column) const {

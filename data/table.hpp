@@ -18,7 +18,7 @@ struct Column {
 /// All that is needed to read another file in the same way.
 struct Columns {
   std::vector<Column> inputs;
-  Column target;
+  Column target;  ///< a number or a class; or else the first of the outputs
   std::vector<std::string> missing;
   Index unnamed = 0;  ///< if the file had no header, how many columns it had
 
@@ -26,8 +26,14 @@ struct Columns {
   std::optional<Column> group;
   std::optional<Column> subject;  ///< queries need none, so it is not saved
   std::vector<Index> counters;    ///< the positions of columns that only number the rows
+  std::vector<Column> outputs;    ///< if there are several
 
   [[nodiscard]] std::vector<std::string> input_names() const;
+  [[nodiscard]] std::vector<std::string> output_names() const;
+  /// One, or several with commas between.
+  [[nodiscard]] std::string target_names() const;
+  /// Throws InputError, naming the `job`, if the target is a class or there are several.
+  void require_one_number(std::string_view job) const;
   /// Its place among the inputs, by name, or else by its number in the file.
   [[nodiscard]] std::optional<Index> find_input(const std::string& column) const;
 };

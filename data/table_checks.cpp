@@ -169,7 +169,11 @@ std::vector<std::string> giveaways(const Table& table) {
 }  // namespace
 
 void require_no_hidden_gaps(const Table& table, std::span<const double> real, const std::string& file) {
-  require_no_hidden_gap(present_values(row_major(table.rows.y, 1), 0), table.columns.target, real, file);
+  const std::vector<Column>& outputs = table.columns.outputs;
+  if (outputs.empty())
+    require_no_hidden_gap(present_values(row_major(table.rows.y, 1), 0), table.columns.target, real, file);
+  for (Index k = 0; k < std::ssize(outputs); ++k)
+    require_no_hidden_gap(present_values(table.rows.output_matrix(), k), outputs[k], real, file);
   for (Index j = 0; j < table.rows.columns; ++j)
     require_no_hidden_gap(present_values(table.rows.x(), j), table.columns.inputs[j], real, file);
 }
@@ -181,6 +185,16 @@ bool is_named_as_time(const Column& column) {
       "hours",   "minute",   "minutes", "second", "seconds",   "step", "period"};
   return !column.date_format.empty() ||
          (column.kind == ColumnKind::number && std::ranges::count(words, last_word(column.name)) > 0);
+}
+
+void require_few_classes(const Table& table, const std::string& file) {
+  constexpr Index fewest_to_tell = 20;
+  if (table.rows.class_names.empty()) return;
+  const Index singles = std::ranges::count(Sets(keys_of(row_major(table.rows.y, 1))).sizes, 1);
+  require(singles < fewest_to_tell || 2 * singles <= table.rows.rows(),
+          "{}: most rows have a '{:.60}' of their own, such as '{:.60}', so it is no class; choose the "
+          "target with `target`",
+          file, table.columns.target.name, table.rows.class_names[0]);
 }
 
 void leave_out_row_numbers(Table& table, const std::set<std::size_t>& wanted) {
@@ -249,7 +263,8 @@ void inspect(Table& table) {
         "The target follows exactly from {}. Leave out what will not be known at prediction, with `ignore`.",
         fmt::join(names, ", ")));
   }
-  if (order.empty() && table.rows.rows() >= 50 && neighbour_correlation(table.rows.y) > 0.75) {
+  if (order.empty() && table.rows.class_names.empty() && table.rows.rows() >= 50 &&
+      neighbour_correlation(table.rows.y) > 0.75) {
     order = "Neighbouring rows have similar targets, so the rows may be in time order";
   }
   if (!order.empty())

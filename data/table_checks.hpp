@@ -10,6 +10,9 @@ namespace tapegp {
 /// Throws at a repeated, isolated extreme that looks like a code, such as −999, unless it is among the `real`
 /// values.
 void require_no_hidden_gaps(const Table& table, std::span<const double> real, const std::string& file);
+/// Throws if a target of text is a name, not a class.
+void require_few_classes(const Table& table, const std::string& file);
+
 /// Takes out the inputs that only number the rows, with a note, unless their positions are among those
 /// `wanted`.
 void leave_out_row_numbers(Table& table, const std::set<std::size_t>& wanted);

@@ -1,7 +1,7 @@
 // Checks whose message is formatted only when they fail.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <tapegp/engine/error.hpp>
 #include <tapegp/engine/tensor.hpp>

@@ -19,7 +19,9 @@ inline double number_or_nan(std::string_view cell) {
   if (cell.size() > 1 && cell[0] == '+' && cell[1] != '-') cell.remove_prefix(1);
   double number = 0;
   const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), number);
-  const bool whole = error == std::errc{} && end == cell.data() + cell.size();
+  // A number too small for a double is 0.
+  const bool is_tiny = error == std::errc::result_out_of_range && cell.find('-', 1) != std::string_view::npos;
+  const bool whole = (error == std::errc{} || is_tiny) && end == cell.data() + cell.size();
   return whole && std::isfinite(number) ? number : std::numeric_limits<double>::quiet_NaN();
 }
 /// Written with that decimal mark.

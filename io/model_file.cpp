@@ -102,9 +102,12 @@ OnlineRecord online_record(Archive archive) {
   return record;
 }
 
-Columns numbered_columns(std::span<const Extent> extents, Encoder& encoder) {
+Columns numbered_columns(const ModelSummary& summary, Encoder& encoder) {
+  const std::vector<Extent>& extents = summary.extents;
   const Index count = std::ssize(extents);
-  Columns columns{.target = {std::to_string(count + 1), count}, .unnamed = count + 1};
+  Columns columns{.target = {std::to_string(count + 1), count}, .unnamed = count + summary.outputs};
+  for (Index k = 0; k < summary.outputs && summary.outputs > 1; ++k)
+    columns.outputs.push_back({std::to_string(count + k + 1), count + k});
   encoder = {};
   for (Index j = 0; j < count; ++j) {
     columns.inputs.push_back({std::to_string(j + 1), j});
@@ -123,6 +126,7 @@ void save(const ModelSink& to, const CalibratedModel& model) { write_to(to, cont
 void save(const ModelSink& to, const TableModel& model) {
   Container container = container_of(model.model);
   container.for_saving().put("columns", model.columns).put("encoder", model.encoder);
+  if (!model.columns.outputs.empty()) container.for_saving().put("outputs", model.columns.outputs);
   write_to(to, container);
 }
 
@@ -154,7 +158,13 @@ TableModel load_table_model(const ModelSource& from, const LoadOptions& options)
     const ModelSummary& summary = model.model().summary();
     auto encoder = archive.get<Encoder>("encoder");
     auto saved = archive.get<std::optional<Columns>>("columns");
-    Columns columns = saved ? std::move(*saved) : numbered_columns(summary.extents, encoder);
+    Columns columns = saved ? std::move(*saved) : numbered_columns(summary, encoder);
+    if (archive.has("outputs")) archive("outputs", columns.outputs);
+    // A model of classes that was given them as numbers.
+    for (Index k = std::ssize(columns.target.categories); k < summary.classes; ++k) {
+      columns.target.kind = ColumnKind::category;
+      columns.target.categories.push_back(std::to_string(k));
+    }
     const auto placed = [&](const Column& column) {
       return columns.unnamed == 0 || (column.position >= 0 && column.position < columns.unnamed);
     };
@@ -163,7 +173,10 @@ TableModel load_table_model(const ModelSource& from, const LoadOptions& options)
     };
     require(encoder.inputs.size() == columns.inputs.size() && encoder.width() == summary.columns &&
                 std::ranges::all_of(encoder.inputs, sound) && std::ranges::all_of(columns.inputs, placed) &&
-                placed(columns.target) && (!columns.group || placed(*columns.group)),
+                placed(columns.target) && std::ranges::all_of(columns.outputs, placed) &&
+                std::max<Index>(1, std::ssize(columns.outputs)) == summary.outputs &&
+                std::ssize(columns.target.categories) == summary.classes &&
+                (!columns.group || placed(*columns.group)),
             "its columns do not fit its model");
     return TableModel{std::move(columns), std::move(encoder), std::move(model)};
   });

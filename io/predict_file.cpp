@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 
@@ -8,18 +8,30 @@
 namespace tapegp {
 namespace {
 
-ResultTable results_of(const TablePrediction& p, const PredictFileOptions& options, const QueryBlock& block,
-                       bool by_region) {
+void add_number(ResultTable& table, const std::string& suffix, const Prediction& p, const Intervals& ends) {
+  table.add("mean" + suffix, p.mean);
+  table.add("sd" + suffix, p.sd);
+  table.add("lower" + suffix, ends.lower);
+  table.add("upper" + suffix, ends.upper);
+}
+
+ResultTable results_of(const Columns& columns, const TablePrediction& p, const PredictFileOptions& options,
+                       const QueryBlock& block, bool by_region) {
   ResultTable table(block.non_data);
-  table.add("mean", p.mean);
-  table.add("sd", p.sd);
-  table.add("lower", p.lower);
-  table.add("upper", p.upper);
+  std::vector<std::string> labels = columns.target.categories;
+  for (std::size_t k = labels.size(); k < p.classes.size(); ++k)
+    labels.push_back(fmt::format("{}", p.classes[k]));
+  if (p.has_labels) {
+    table.add_classes(labels, p.probabilities, p.sets);
+    table.add_probabilities(labels, p.probabilities);
+  } else if (p.outputs.empty()) {
+    add_number(table, "", p, p);
+  }
+  for (std::size_t k = 0; k < p.outputs.size(); ++k)
+    add_number(table, "_" + columns.outputs.at(k).name, p.outputs[k], p.by_output.at(k));
   table.add_flags(p.flags);
   table.add_distribution(p, options.predict);
-  for (std::size_t k = 0; k < p.classes.size(); ++k)
-    table.add(fmt::format("p_{}", p.classes[k]),
-              std::span(p.probabilities).subspan(std::min(k, p.probabilities.size())), std::ssize(p.classes));
+  if (!p.has_labels) table.add_probabilities(labels, p.probabilities);
   if (by_region) table.add("region", p.region);
   table.add_kept(options.keep, block.kept);
   return table;
@@ -41,9 +53,15 @@ PredictFileSummary predict_table(const TableModel& model, const TableInput& from
     const Index all_rows = block.rows.rows();
     if (!block.non_data.empty()) block.rows = data_rows(block.rows, block.non_data);
     const TablePrediction p = model.predict(block.rows, options.predict);
-    use(results_of(p, options, block, by_region), all_rows);
+    use(results_of(model.columns, p, options, block, by_region), all_rows);
     summary.flagged += std::ssize(p.flags) - std::ranges::count(p.flags, "");
-    summary.metrics.add(block.rows.y, p);
+    if (p.has_labels) {
+      summary.sets.add(block.rows.y, row_major(p.probabilities, std::ssize(p.classes)), p.sets);
+    } else if (!p.outputs.empty()) {
+      summary.boxes.add(block.rows.output_matrix(), p.by_output);
+    } else {
+      summary.metrics.add(block.rows.y, p);
+    }
     summary.rows += block.rows.rows();
     if (summary.warning.empty()) summary.warning = p.warning;
     block = {{.columns = block.rows.columns}};

@@ -36,6 +36,26 @@ void ResultTable::add(std::string name, std::span<const Index> counts) {
   fields_.push_back({std::move(name), ResultColumn::Holds::counts, {}, {}, 1, counts});
 }
 
+void ResultTable::add_classes(std::span<const std::string> labels, std::span<const double> probabilities,
+                              std::span<const std::uint8_t> sets) {
+  for (std::size_t first = 0; first < sets.size(); first += labels.size()) {
+    const std::span own = probabilities.subspan(first, labels.size());
+    likeliest_.push_back(labels[std::ranges::max_element(own) - own.begin()]);
+    std::string& set = sets_.emplace_back();
+    for (std::size_t k = 0; k < labels.size(); ++k) {
+      if (sets[first + k] != 0) set.append(set.empty() ? "" : "|").append(labels[k]);
+    }
+  }
+  add("class", likeliest_);
+  add("set", sets_);
+}
+
+void ResultTable::add_probabilities(std::span<const std::string> labels,
+                                    std::span<const double> probabilities) {
+  for (std::size_t k = 0; k < labels.size(); ++k)
+    add("p_" + labels[k], probabilities.subspan(std::min(k, probabilities.size())), std::ssize(labels));
+}
+
 void ResultTable::add_distribution(const Intervals& intervals, const PredictOptions& asked) {
   for (std::size_t i = 0; i < asked.quantiles.size(); ++i)
     add(fmt::format("quantile_{}", asked.quantiles[i]), intervals.quantiles[i]);

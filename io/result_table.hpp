@@ -29,6 +29,11 @@ class ResultTable {
   void add(std::string name, std::span<const double> numbers, Index stride = 1);
   void add(std::string name, std::span<const std::string> text, Index stride = 1);
   void add(std::string name, std::span<const Index> counts);
+  /// `class`, and `set` with | between its labels. The probabilities stand row after row.
+  void add_classes(std::span<const std::string> labels, std::span<const double> probabilities,
+                   std::span<const std::uint8_t> sets);
+  /// As `p_LABEL`.
+  void add_probabilities(std::span<const std::string> labels, std::span<const double> probabilities);
   /// Its quantiles and exceedances, named as they were asked for.
   void add_distribution(const Intervals& intervals, const PredictOptions& asked);
   /// Columns that are copied from the input, row after row.
@@ -59,6 +64,7 @@ class ResultTable {
   [[nodiscard]] Cell cell_of(const Field& field, Index row, std::span<const NonData>::iterator next) const;
 
   std::vector<Field> fields_;
+  std::vector<std::string> likeliest_, sets_;  ///< that their fields view, which a move keeps in place
   std::span<const NonData> non_data_;
 };
 

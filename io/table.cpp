@@ -7,6 +7,7 @@
 #include <numeric>
 #include <ranges>
 #include <set>
+#include <sstream>
 #include <utility>
 
 #include <tapegp/data/table_checks.hpp>
@@ -23,15 +24,23 @@ namespace {
 
 using Positions = std::vector<std::size_t>;
 
-std::unique_ptr<TableSource> open_table(const TableInput& from, const FileOptions& options,
-                                        TableFile::EmptyRows empty_rows = TableFile::EmptyRows::skip) {
-  if (from.frame != nullptr) return std::make_unique<TableFrame>(*from.frame);
-  return std::make_unique<TableFile>(from.path, options, empty_rows);
-}
-
 std::set<std::size_t> find_all(const TableSource& file, std::span<const std::string> columns) {
   std::set<std::size_t> found;
   for (const std::string& column : columns) found.insert(file.find(column));
+  return found;
+}
+
+/// None if it is left to the reader.
+Positions named_targets(const TableSource& file, const TableOptions& options) {
+  std::vector<std::string> names = options.outputs;
+  if (names.empty() && !options.target.empty() && file.named(trimmed(options.target)))
+    names = {options.target};
+  if (names.empty()) {
+    std::istringstream list(options.target);
+    for (std::string name; std::getline(list, name, ',');) names.push_back(name);
+  }
+  Positions found;
+  for (const std::string& name : names) found.push_back(file.find(name));
   return found;
 }
 
@@ -39,7 +48,7 @@ std::set<std::size_t> ignored_columns(const TableSource& file, const TableOption
   std::set<std::size_t> ignored = find_all(file, options.ignore);
   if (options.only.empty()) return ignored;
   std::set<std::size_t> wanted = find_all(file, options.only);
-  if (!options.target.empty()) wanted.insert(file.find(options.target));
+  for (const std::size_t j : named_targets(file, options)) wanted.insert(j);
   for (const std::string& name : options.only_if_present) {
     if (const auto found = file.named(name)) wanted.insert(*found);
   }
@@ -69,21 +78,27 @@ struct Choice {
     require(inputs.size() >= (options.is_series ? 1 : 2),
             "{} needs a target and an input, but the columns are {}; is the `separator` right?", file.name(),
             file.listed_names());
-    target = options.target.empty() ? inputs.back() : file.find(options.target);
-    require<OptionError>(std::erase(inputs, target) == 1, "the target, column {}, is ignored or has no name",
-                         target + 1);
+    targets = named_targets(file, options);
+    if (targets.empty()) targets = {inputs.back()};
+    for (const std::size_t target : targets)
+      require<OptionError>(std::erase(inputs, target) == 1,
+                           "the target, column {}, is ignored, has no name, or is given twice", target + 1);
+    require<OptionError>(!inputs.empty() || options.is_series,
+                         "every column of {} is a target, which leaves no input", file.name());
+    const auto is_target = [&](std::optional<std::size_t> j) { return std::ranges::count(targets, j) > 0; };
     if (!options.group.empty()) group = file.find(options.group);
     require<OptionError>(
-        group != target,
+        !is_target(group),
         "the groups cannot come from the target, which a query lacks; choose the target with `target`");
     if (!options.subject.empty()) {
       subject = file.find(options.subject);
       std::erase(inputs, *subject);
-      require<OptionError>(subject != target && subject != group && !inputs.empty(),
+      require<OptionError>(!is_target(subject) && subject != group && !inputs.empty(),
                            "the subject, '{}', cannot also be the target, the group or the only input",
                            options.subject);
     }
-    std::set<std::string_view> seen{names[target]};
+    std::set<std::string_view> seen;
+    for (const std::size_t j : targets) seen.insert(names[j]);
     for (const std::size_t j : inputs) {
       require(seen.insert(names[j]).second,
               "{} has two columns named '{:.60}'; rename one, or give `ignore = {}`", file.name(), names[j],
@@ -91,13 +106,12 @@ struct Choice {
     }
   }
 
-  Positions inputs, unnamed;
-  std::size_t target = 0;
+  Positions inputs, unnamed, targets;
   std::optional<std::size_t> group, subject;
 };
 
-Positions joined(Positions positions, std::optional<std::size_t> last) {
-  if (last) positions.push_back(*last);
+Positions joined(Positions positions, const Positions& more) {
+  extend(positions, more);
   return positions;
 }
 
@@ -110,14 +124,37 @@ void identify_columns(const TableSource& file, const Choice& choice, const std::
   };
   if (choice.group) columns.group = labels(*choice.group);
   if (choice.subject) columns.subject = labels(*choice.subject);
-  columns.target = reader.identify(choice.target, text.contains(choice.target));
-  for (const Records::Row& row : file.block().rows) {
-    const std::string_view cell = file.block().cell(row, choice.target);
-    if (columns.target.kind == ColumnKind::number || is_number(cell) || reader.is_missing(cell)) continue;
-    file.fail(row, choice.target,
-              "is not a plain number, which the target must be; choose the target with `target`");
+  for (const std::size_t j : choice.targets) {
+    const Column& target = columns.outputs.emplace_back(reader.identify(j, text.contains(j)));
+    require(target.kind != ColumnKind::time,
+            "the target, '{:.60}', holds times; choose one of numbers or of classes with `target`",
+            target.name);
+    require(target.kind == ColumnKind::number || choice.targets.size() == 1,
+            "several targets must each be a number, but '{:.60}' holds labels", target.name);
   }
-  columns.target.kind = ColumnKind::number;
+  columns.target = columns.outputs[0];
+  if (columns.outputs.size() == 1) columns.outputs.clear();
+}
+
+/// Its `y`, which is NaN if it has none. Any several go to `outputs`.
+double read_targets(ValueReader& reader, const Records::Row& row, Columns& columns,
+                    std::vector<double>& outputs) {
+  if (columns.outputs.empty()) return reader.read_and_learn(row, columns.target.position, columns.target);
+  outputs.clear();
+  for (const Column& output : columns.outputs) outputs.push_back(reader.read(row, output.position, output));
+  return first_present(row_major(outputs, std::ssize(outputs)), 0);
+}
+
+/// So that their order does not depend on the rows'. Numbers go by their size.
+void sort_classes(Table& table) {
+  std::vector<std::string>& labels = table.columns.target.categories;
+  std::vector<Index> order = index_range(0, std::ssize(labels));
+  sort_places(order, [&](Index k) { return std::pair(number_in(labels[k]).value_or(HUGE_VAL), labels[k]); });
+  std::vector<double> places(order.size());
+  for (double place = 0; const Index k : order) places[k] = place++;
+  for (double& y : table.rows.y)
+    y = labels.empty() || std::isnan(y) ? y : places[static_cast<std::size_t>(y)];
+  table.rows.class_names = labels = picked(labels, order);
 }
 
 void add_row(const TableSource& file, const Records::Row& row, double y, const Choice& choice,
@@ -146,7 +183,9 @@ void finish(Table& table, const TableSource& file, Index without_target, bool al
     table.notes.push_back(fmt::format("Rows left out for having no target: {}.", without_target));
 }
 
-void refuse_total_target(std::span<const double> y, const TableSource& file) {
+void refuse_total_target(const Dataset& rows, const TableSource& file) {
+  if (!rows.class_names.empty()) return;
+  const std::span y(rows.y);
   RunningTotal total;
   for (const double value : y.first(y.size() - 1)) total.add(value);
   require(!total.is_matched_by(y.back()),
@@ -208,6 +247,7 @@ struct Match {
     target = file.named(columns.target.name);
     if (target && std::ranges::count(inputs, *target) > 0)
       target.reset();  // an input that differs in case alone
+    for (const Column& output : columns.outputs) outputs.push_back(file.named(output.name));
     require(std::set(inputs.begin(), inputs.end()).size() == inputs.size(),
             "{} lacks one of two columns whose names differ only in letter case", file.name());
   }
@@ -225,6 +265,8 @@ struct Match {
       inputs.push_back(whole ? column.position : std::ssize(inputs) + (with_counters ? counters_before : 0));
     }
     if (whole) target = columns.target.position;
+    for (const Column& output : columns.outputs)
+      outputs.push_back(whole ? std::optional<std::size_t>(output.position) : std::nullopt);
     if (whole && columns.subject) subject = columns.subject->position;
     if (!columns.group) return;
     const auto input = std::ranges::find(columns.inputs, columns.group->position, &Column::position);
@@ -232,8 +274,17 @@ struct Match {
     group = target ? columns.group->position : inputs[input - columns.inputs.begin()];
   }
 
+  [[nodiscard]] Positions with_values() const {
+    Positions all = inputs;
+    for (const auto& position : outputs.empty() ? std::vector{target} : outputs) {
+      if (position) all.push_back(*position);
+    }
+    return all;
+  }
+
   Positions inputs;
   std::optional<std::size_t> target, group, subject;
+  std::vector<std::optional<std::size_t>> outputs;
 };
 
 /// A row's inputs, and last its target.
@@ -248,14 +299,16 @@ void stream(TableSource& file, const Match& match, const Columns& columns, const
             std::span<const std::string> keep, const std::function<void(const QueryBlock&)>& use) {
   std::vector<std::string> missing = columns.missing;
   missing.insert(missing.end(), options.missing.begin(), options.missing.end());
-  ValueReader reader(file, joined(match.inputs, match.target), options, missing, columns.decimal_comma);
+  ValueReader reader(file, match.with_values(), options, missing, columns.decimal_comma);
   Positions kept;
   for (const std::string& column : keep) kept.push_back(file.find(column));
   std::vector<std::string> groups = columns.group ? columns.group->categories : std::vector<std::string>();
   std::vector<double> values(match.inputs.size() + 1);  // of one row, with its target last
   std::vector<RunningTotal> sums(values.size());
   for (; !file.block().rows.empty(); file.next_block()) {
-    QueryBlock block{{.columns = std::ssize(columns.inputs)}};
+    QueryBlock block{{.columns = std::ssize(columns.inputs),
+                      .class_names = columns.target.categories,
+                      .output_names = columns.output_names()}};
     const std::vector<std::size_t> totals =
         file.may_hold_totals() ? rows_labelled_as_totals(file, columns, match.inputs) : Positions();
     const auto last = std::ranges::find_if(file.block().rows | std::views::reverse,
@@ -273,7 +326,14 @@ void stream(TableSource& file, const Match& match, const Columns& columns, const
       }
       for (std::size_t j = 0; j < values.size() && match.target; ++j) sums[j].add(values[j]);
       block.rows.inputs.insert(block.rows.inputs.end(), values.begin(), values.end() - 1);
-      block.rows.y.push_back(values.back());
+      for (auto output = columns.outputs.begin(); const auto& position : match.outputs) {
+        block.rows.outputs.push_back(is_data && position ? reader.read(row, *position, *output)
+                                                         : std::nan(""));
+        ++output;
+      }
+      const Index outputs = std::ssize(match.outputs);
+      block.rows.y.push_back(outputs == 0 ? values.back()
+                                          : first_present(row_major(block.rows.outputs, outputs), place));
       for (const std::size_t j : kept) block.kept.push_back(file.text(row, j));
       if (match.group)
         block.rows.groups.push_back(is_data ? reader.read_group(row, *match.group, groups) : 0);
@@ -286,6 +346,12 @@ void stream(TableSource& file, const Match& match, const Columns& columns, const
 
 }  // namespace
 
+std::unique_ptr<TableSource> open_table(const TableInput& from, const FileOptions& options,
+                                        EmptyRows empty_rows) {
+  if (from.frame != nullptr) return std::make_unique<TableFrame>(*from.frame);
+  return std::make_unique<TableFile>(from.path, options, empty_rows);
+}
+
 void QueryBlock::append(const QueryBlock& more) {
   for (const NonData& one : more.non_data) non_data.push_back({rows.rows() + one.row, one.reason});
   rows.append(more.rows);
@@ -293,37 +359,46 @@ void QueryBlock::append(const QueryBlock& more) {
 }
 
 Table read_table(const TableInput& from, const TableOptions& options) {
-  const auto source = open_table(from, options.file);
-  TableSource& file = *source;
+  return read_table(*open_table(from, options.file), options);
+}
+
+Table read_table(TableSource& file, const TableOptions& options) {
   Table table{.columns = {.missing = options.file.missing,
                           .unnamed = file.layout().has_header ? 0 : std::ssize(file.layout().names)},
               .notes = file.layout().notes};
   const Choice choice(file, options, table.notes);
   if (!options.is_series) note_ignored_subjects(file, options, table.notes);
-  const std::set<std::size_t> text = find_all(file, options.text);
-  ValueReader reader(file, joined(choice.inputs, choice.target), options.file, options.file.missing);
+  std::set<std::size_t> text = find_all(file, options.text);
+  if (options.target_is_class) text.insert(choice.targets[0]);
+  ValueReader reader(file, joined(choice.inputs, choice.targets), options.file, options.file.missing);
   identify_columns(file, choice, text, reader, table.columns);
   Index without_target = 0;
   table.rows.columns = std::ssize(choice.inputs);
+  table.rows.output_names = table.columns.output_names();
+  std::vector<double> outputs;  // of one row
   table.rows.inputs = reserved(file.rows() * table.rows.columns);
   for (; !file.block().rows.empty(); file.next_block()) {
     if (!options.is_trusted) refuse_total_row(file);
     for (const Records::Row& row : file.block().rows) {
-      const double y = reader.read(row, choice.target, table.columns.target);
+      const double y = read_targets(reader, row, table.columns, outputs);
       without_target += std::isnan(y) ? 1 : 0;
-      if (!std::isnan(y) || options.is_series)
-        add_row(file, row, y, choice, options.is_series, reader, table);
+      if (std::isnan(y) && !options.is_series) continue;
+      add_row(file, row, y, choice, options.is_series, reader, table);
+      extend(table.rows.outputs, outputs);
     }
   }
   if (table.columns.group) table.columns.group->categories = table.rows.group_names;
   for (const Column& column : table.columns.inputs) {
     if (!text.contains(column.position)) reader.require_text(column);
   }
+  if (!text.contains(choice.targets[0])) reader.require_text(table.columns.target);
+  sort_classes(table);
   finish(table, file, without_target, options.is_series);
   if (options.is_trusted) return table;
-  refuse_total_target(table.rows.y, file);
+  refuse_total_target(table.rows, file);
   require_no_hidden_gaps(table, options.not_missing, file.name());
   if (options.is_series || !options.only.empty()) return table;
+  require_few_classes(table, file.name());
   leave_out_row_numbers(table, find_all(file, options.input));
   inspect(table);
   return table;
@@ -334,6 +409,9 @@ Table read_table(const TableInput& from, const Columns& columns, const FileOptio
   TableSource& file = *source;
   const Match match(file, columns, options);
   require(match.target.has_value(), "{} has no column '{}', the target", file.name(), columns.target.name);
+  for (std::size_t k = 0; k < match.outputs.size(); ++k)
+    require(match.outputs[k].has_value(), "{} has no column '{}', a target", file.name(),
+            columns.outputs[k].name);
   if (columns.subject && !match.subject)
     throw InputError(fmt::format("{} has no column '{}', the subject", file.name(), columns.subject->name));
   Table table{columns, {.columns = std::ssize(columns.inputs)}};
@@ -349,7 +427,7 @@ Table read_table(const TableInput& from, const Columns& columns, const FileOptio
   });
   if (table.columns.group) table.columns.group->categories = table.rows.group_names;
   finish(table, file, without_target);
-  refuse_total_target(table.rows.y, file);
+  refuse_total_target(table.rows, file);
   for (std::string& note : table.notes)
     note.insert(0, std::filesystem::path(file.name()).filename().string() + ": ");
   return table;
@@ -368,7 +446,7 @@ Table read_queries(const TableInput& from, const Columns& columns, const FileOpt
 std::vector<std::string> stream_table(const TableInput& from, const Columns& columns,
                                       const FileOptions& options, std::span<const std::string> keep,
                                       const std::function<void(const QueryBlock&)>& use) {
-  const auto source = open_table(from, like_training(options, columns), TableFile::EmptyRows::keep);
+  const auto source = open_table(from, like_training(options, columns), EmptyRows::keep);
   TableSource& file = *source;
   std::map<std::string, Index> not_answered;
   stream(file, Match(file, columns, options), columns, options, keep, [&](const QueryBlock& block) {

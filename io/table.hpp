@@ -26,7 +26,7 @@ struct FileOptions {
 
 /// A column is given by its name, or by its number from 1.
 struct TableOptions {
-  std::string target;  ///< empty: the last column that is not ignored
+  std::string target;  ///< or several, with commas between. Empty: the last column that is not ignored
   std::vector<std::string> ignore;
   std::vector<std::string> text;    ///< columns that are categories, though they may look like numbers
   std::vector<double> not_missing;  ///< repeated, isolated extremes that are real values
@@ -40,6 +40,8 @@ struct TableOptions {
   std::string subject;             ///< a column of labels, whose rows a split keeps together. It is no input
   std::vector<std::string> input;  ///< columns that are inputs, though they seem only to number the rows
   bool is_trusted = false;         ///< whether to look for no totals, codes for missing or row numbers
+  std::vector<std::string> outputs;  ///< several targets, whose names may hold commas
+  bool target_is_class = false;      ///< though it may look like numbers
 };
 
 /// Where a table comes from: a frame, or the path of a file. "-" is standard input.

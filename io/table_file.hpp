@@ -9,9 +9,6 @@ namespace tapegp {
 
 class TableFile final : public TableSource {
  public:
-  /// What to do with a row all of whose cells are empty. One that is kept has no cells.
-  enum class EmptyRows : std::uint8_t { skip, keep };
-
   /// Reads the first block.
   TableFile(const std::string& path, const FileOptions& options, EmptyRows empty_rows = EmptyRows::skip);
 

@@ -1,6 +1,7 @@
 // A table's cells, a block of rows at a time.
 #pragma once
 
+#include <memory>
 #include <unordered_map>
 
 #include <tapegp/io/layout.hpp>
@@ -56,5 +57,13 @@ class TableSource {
  private:
   std::unordered_multimap<std::string, std::size_t> by_lower_case_;
 };
+
+/// What to do with a row all of whose cells are empty. One that is kept has no cells.
+enum class EmptyRows : std::uint8_t { skip, keep };
+
+std::unique_ptr<TableSource> open_table(const TableInput& from, const FileOptions& options,
+                                        EmptyRows empty_rows = EmptyRows::skip);
+/// For options that depend on its columns' names.
+Table read_table(TableSource& file, const TableOptions& options);
 
 }  // namespace tapegp

@@ -1,6 +1,43 @@
+#include <algorithm>
+
+#include <tapegp/engine/require.hpp>
 #include <tapegp/io/task_tables.hpp>
+#include <tapegp/io/values.hpp>
 
 namespace tapegp {
+namespace {
+
+/// The columns of probabilities, if those are what the table holds.
+std::vector<std::string> columns_of_classes(const TableSource& file, const CalibrateOptions& options) {
+  std::vector<std::string> names = file.layout().names;
+  std::erase_if(names, [](const std::string& name) { return !name.starts_with(probability_prefix); });
+  require(names.size() >= 2 || !options.predict.sets,
+          "{} needs a column of probabilities for each class, named as in {}yes", file.name(),
+          probability_prefix);
+  const bool has_numbers = options.score == Score::quantile || file.named(options.mean);
+  return options.predict.sets || (names.size() >= 2 && !has_numbers) ? names : std::vector<std::string>();
+}
+
+/// Makes the classes those that have such a column, in that order. Any other is unknown.
+void match_classes(Table& table, std::vector<std::string> labels, const std::string& file) {
+  for (std::string& label : labels) label.erase(0, probability_prefix.size());
+  std::vector<double> codes;
+  for (const std::string& met : table.rows.class_names) {
+    const auto found = std::ranges::find(labels, category_key(met), category_key);
+    codes.push_back(found == labels.end() ? new_category : static_cast<double>(found - labels.begin()));
+  }
+  require(std::ranges::max(codes) >= 0,
+          "{}: no target has a column of probabilities; that of '{:.60}' would be {}{:.60}", file,
+          table.rows.class_names[0], probability_prefix, table.rows.class_names[0]);
+  for (double& y : table.rows.y) y = codes[static_cast<std::size_t>(y)];
+  if (const auto unknown = std::ranges::find(codes, new_category); unknown != codes.end())
+    table.notes.push_back(fmt::format(
+        "Calibration rows of a class with no column of probabilities, such as '{:.60}', count as misses: {}.",
+        table.rows.class_names[unknown - codes.begin()], std::ranges::count(table.rows.y, new_category)));
+  table.columns.target.categories = table.rows.class_names = std::move(labels);
+}
+
+}  // namespace
 
 Table read_predictions(const TableInput& from, const CalibrateOptions& options, const FileOptions& file,
                        std::vector<double> not_missing) {
@@ -9,7 +46,12 @@ Table read_predictions(const TableInput& from, const CalibrateOptions& options, 
                      .file = file,
                      .group = options.group,
                      .only = options.shift};
-  if (options.score == Score::quantile) {
+  const auto source = open_table(from, file);
+  const std::vector<std::string> of_classes = columns_of_classes(*source, options);
+  table.target_is_class = !of_classes.empty();
+  if (table.target_is_class) {
+    extend(table.only, of_classes);
+  } else if (options.score == Score::quantile) {
     table.only.insert(table.only.end(), {options.lower, options.upper});
   } else {
     table.only.push_back(options.mean);
@@ -18,14 +60,21 @@ Table read_predictions(const TableInput& from, const CalibrateOptions& options, 
           .push_back(options.sd.empty() ? "sd" : options.sd);
   }
   if (!options.weight.empty()) table.only.push_back(options.weight);
-  return read_table(from, table);
+  Table found = read_table(*source, table);
+  table.target_is_class ? match_classes(found, of_classes, source->name())
+                        : found.columns.require_one_number("a calibration of numbers");
+  return found;
 }
 
 void tabulate(const CalibratedTable& found, const Table& queries, const PredictOptions& asked,
               std::span<const std::string> keep, const UseResults& use) {
   ResultTable results(queries.non_data);
-  results.add("lower", found.lower);
-  results.add("upper", found.upper);
+  if (found.labels.empty()) {
+    results.add("lower", found.lower);
+    results.add("upper", found.upper);
+  } else {
+    results.add_classes(found.labels, found.probabilities, found.sets);
+  }
   results.add_distribution(found, asked);
   results.add_kept(keep, queries.kept);
   if (!found.flags.empty() || !queries.non_data.empty()) results.add_flags(found.flags);

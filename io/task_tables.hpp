@@ -9,11 +9,13 @@
 
 namespace tapegp {
 
-/// Just the columns that the options name.
+/// Just the columns that the options name; or if it has no predicted numbers, those of the probabilities of
+/// classes.
 Table read_predictions(const TableInput& from, const CalibrateOptions& options, const FileOptions& file,
                        std::vector<double> not_missing);
 
-/// lower, upper, any quantiles and exceedances, the kept columns of the queries, and flag if any row has one.
+/// lower and upper or else class and set, any quantiles and exceedances, the kept columns of the queries, and
+/// flag if any row has one.
 void tabulate(const CalibratedTable& found, const Table& queries, const PredictOptions& asked,
               std::span<const std::string> keep, const UseResults& use);
 /// p_value, anomaly, score, log10_martingale, for a target its mean and sd, the kept columns, and flag.

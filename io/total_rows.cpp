@@ -70,6 +70,7 @@ std::vector<std::size_t> rows_labelled_as_totals(const TableSource& file, const 
 }
 
 bool sums_up(std::span<const RunningTotal> earlier, std::span<const double> values, const Columns& columns) {
+  if (columns.target.kind == ColumnKind::category) return false;
   for (std::size_t j = 0; j < columns.inputs.size(); ++j) {
     const bool is_other = columns.inputs[j].kind == ColumnKind::number
                               ? std::abs(values[j] - earlier[j].sum()) > rounding * std::abs(values[j])

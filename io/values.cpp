@@ -15,18 +15,19 @@ constexpr std::size_t most_categories = 100'000;
 constexpr std::string_view digits = "0123456789";
 constexpr std::string_view letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 
-/// Letter case is ignored, except in codes as short as grades and genotypes.
-std::string category_key(std::string_view cell) {
-  std::string seen = as_seen(cell);
-  if (seen.size() > 2 || lower_case(seen) == "no") return lower_case(seen);
-  return seen;
-}
-
 ColumnKind kind_of(const FrameColumn& typed) {
   return typed.holds == FrameColumn::Holds::seconds ? ColumnKind::time : ColumnKind::number;
 }
 
 }  // namespace
+
+std::string category_key(std::string_view cell) {
+  if (cell.ends_with(".0") && is_number(cell))
+    cell.remove_suffix(2);  // as a column of whole numbers with a gap is written
+  std::string seen = as_seen(cell);
+  if (seen.size() > 2 || lower_case(seen) == "no") return lower_case(seen);
+  return seen;
+}
 
 ValueReader::ValueReader(const TableSource& file, std::span<const std::size_t> columns,
                          const FileOptions& options, std::span<const std::string> missing, bool comma_before)

@@ -5,6 +5,10 @@
 
 namespace tapegp {
 
+/// What two labels of one category share. Letter case is ignored, except in codes as short as grades and
+/// genotypes.
+std::string category_key(std::string_view cell);
+
 /// Reads the cells of one file.
 class ValueReader {
  public:

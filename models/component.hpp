@@ -24,6 +24,9 @@ class Component {
   /// The one whose parameters and summary stand for the whole.
   [[nodiscard]] virtual const GaussianProcess& first_gp() const = 0;
 
+  /// How many labels it gives probabilities of, if any.
+  [[nodiscard]] virtual Index classes() const { return 0; }
+
   // Where its latent function is that of `first_gp` alone, it can answer all that the GP can.
 
   [[nodiscard]] virtual bool is_one_gp() const { return false; }

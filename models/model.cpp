@@ -28,6 +28,7 @@ Model Model::load(Archive archive, const LoadOptions& options) {
   const SharedComponent component = load_component(archive.member("component"), {options, whole});
   ModelSummary summary = component->first_gp().summary;
   archive("summary", summary);
+  summary.classes = component->classes();
   return {component, std::move(summary)};
 }
 
@@ -43,6 +44,7 @@ Prediction Model::predict(MatrixView x, int threads) const {
 
 Prediction Model::completed(Prediction p, MatrixView x) const {
   p.far = far_rows(x);
+  if (!p.outputs.empty()) return p;  // each has its own range
   p.range = summary().target_range;
   for (Index i = 0; i < x.rows; ++i) p.move_mean(i, p.range.clamped(p.mean[i]));
   return p;
@@ -51,7 +53,7 @@ Prediction Model::completed(Prediction p, MatrixView x) const {
 const Parameters& Model::parameters() const { return component_->first_gp().regressor->parameters(); }
 
 Abilities Model::abilities() const {
-  if (!component_->is_one_gp()) return {};
+  if (!component_->is_one_gp() || component_->first_gp().regressor->likelihood().latents() > 1) return {};
   const GaussianProcess& gp = component_->first_gp();
   return {.joint = gp.global() != nullptr,
           .leave_one_out = gp.can_leave_out() && summary().rows_in_order,
@@ -60,7 +62,8 @@ Abilities Model::abilities() const {
 
 const GlobalPosterior& Model::global(std::string_view what) const {
   require<OptionError>(abilities().joint,
-                       "{} needs one posterior for all queries, which local-gp, tree-gp, transformed targets "
+                       "{} needs one posterior for all queries, which local-gp, tree-gp, transformed "
+                       "targets, several outputs or classes "
                        "and most default models lack; choose another model",
                        what);
   return *component_->first_gp().global();

@@ -47,7 +47,7 @@ struct Outlier {
 /// A candidate of the default model, as it did on held-out training rows.
 struct Trial {
   std::string candidate;
-  double error = 1;   ///< the pinball loss of its quantiles, over that of the GP's own
+  double error = 1;   ///< its pinball loss, or for classes its log loss, over that of the GP
   double weight = 0;  ///< in the model that was chosen
 };
 
@@ -70,11 +70,15 @@ struct ModelSummary {
   TargetRange target_range;               ///< as stated, or as the default model found it
   bool rows_in_order = true;              ///< whether it holds its rows as they were given
 
+  Index classes = 0;  ///< of a target that is a label
+  Index outputs = 1;
   // Of the default model.
 
   std::vector<Trial> trials;
   bool free_of_noise = false;  ///< whether it found its rows so; then no extreme is an outlier
   std::string choice;          ///< what it chose, in words
+  std::optional<double>
+      held_out_rmse;  ///< on training rows that the chosen candidates did not see. A file does not keep it
 };
 
 /// What a model can answer, beside `predict`.

@@ -69,7 +69,7 @@ struct ModelOptions {
   bool ordinal = false;         ///< whether the targets are ordered classes; for the SVGPs and `automatic`
   Ranks ranks;                  ///< each gives its own rows and the same options, and gets the same model
   bool keep_outliers = false;   ///< whether `automatic` and tree_gp train on gross outliers too
-  LikelihoodRecipe likelihood;  ///< your own, in place of Gaussian noise; for the SVGPs and `automatic`
+  LikelihoodRecipe likelihood;  ///< `likelihood_named`, or your own; for the SVGPs and `automatic`
   FeaturesRecipe features;      ///< your own, in place of the inputs or the MLP
   /// How firmly each input's length and warp are held near the others', on the scale of `prior_weight`.
   /// Unset: 0.

@@ -2,6 +2,7 @@
 #include <numeric>
 #include <utility>
 
+#include <tapegp/data/dataset.hpp>
 #include <tapegp/engine/require.hpp>
 #include <tapegp/engine/special_functions.hpp>
 #include <tapegp/models/prediction.hpp>
@@ -31,6 +32,14 @@ double reined_in(double value, double size) {
   constexpr double give = 0.1;  // of the size
   const double beyond = std::abs(value) - size;
   return beyond > 0 ? std::copysign(size + give * size * std::log1p(beyond / (give * size)), value) : value;
+}
+
+/// Straight ones, if it has none.
+std::vector<double> curves_of(Prediction p) {
+  const bool is_normal = p.curves.empty();
+  p.curves.resize(p.mean.size() * QuantileCurve::knots);
+  for (Index i = 0; i < std::ssize(p.mean) && is_normal; ++i) p.straighten(i);
+  return std::move(p.curves);
 }
 
 }  // namespace
@@ -70,6 +79,64 @@ Prediction Prediction::of_quantiles(std::vector<double> quantiles, const TargetR
   out.curves = std::move(quantiles);
   out.range = range;
   return out;
+}
+
+Prediction Prediction::of_labels(std::vector<double> probabilities, Index classes) {
+  Prediction out = of_size(std::ssize(probabilities) / classes);
+  for (Index i = 0; i < std::ssize(out.mean); ++i) {
+    const std::span own(&probabilities[i * classes], classes);
+    out.mean[i] = static_cast<double>(std::ranges::max_element(own) - own.begin());
+  }
+  for (Index k = 0; k < classes; ++k) out.classes.push_back(static_cast<double>(k));
+  out.probabilities = std::move(probabilities);
+  out.has_labels = true;
+  return out;
+}
+
+Prediction Prediction::of_outputs(std::vector<Prediction> outputs) {
+  Prediction out{outputs[0].mean, outputs[0].sd, outputs[0].latent_sd};
+  out.outputs = std::move(outputs);
+  return out;
+}
+
+Prediction Prediction::take(std::span<const Index> chosen) const {
+  Prediction some{.mean = picked(mean, chosen),
+                  .sd = picked(sd, chosen),
+                  .latent_sd = picked(latent_sd, chosen),
+                  .classes = classes,
+                  .range = range,
+                  .has_labels = has_labels};
+  for (const Index row : chosen) {
+    extend(some.probabilities,
+           picked(probabilities, index_range(row * std::ssize(classes), std::ssize(classes))));
+    extend(some.curves, picked(curves, index_range(row * QuantileCurve::knots, QuantileCurve::knots)));
+  }
+  for (const Prediction& output : outputs) some.outputs.push_back(output.take(chosen));
+  return some;
+}
+
+void Prediction::append(const Prediction& more) {
+  if (mean.empty() && classes.empty())
+    std::tie(classes, has_labels) = std::tie(more.classes, more.has_labels);
+  if (!curves.empty() || !more.curves.empty()) {
+    curves = curves_of(*this);
+    extend(curves, curves_of(more));
+  }
+  extend(mean, more.mean);
+  extend(sd, more.sd);
+  extend(latent_sd, more.latent_sd);
+  latent_sd.resize(mean.size());  // a model of one's own need give none
+  for (Index row = 0; row < std::ssize(more.mean); ++row) {
+    for (const double value : classes) {
+      const Index k = std::ranges::lower_bound(more.classes, value) - more.classes.begin();
+      const bool has_met = k < std::ssize(more.classes) && more.classes[k] == value;
+      probabilities.push_back(has_met ? more.probabilities[row * std::ssize(more.classes) + k] : 0);
+    }
+  }
+  for (std::size_t k = 0; k < more.outputs.size(); ++k) {
+    if (k == outputs.size()) outputs.push_back({.range = more.outputs[k].range});
+    outputs[k].append(more.outputs[k]);
+  }
 }
 
 std::vector<double> Prediction::quantiles_at(std::span<const double> scores) const {
@@ -143,13 +210,16 @@ Prediction Prediction::rescaled(std::span<const double> factors) && {
 }
 
 Prediction gathered(Prediction own, const Ranks& ranks) {
+  for (Prediction& output : own.outputs) output = gathered(std::move(output), ranks);
   return {.mean = ranks.gather(own.mean),
           .sd = ranks.gather(own.sd),
           .latent_sd = ranks.gather(own.latent_sd),
           .classes = std::move(own.classes),
           .probabilities = ranks.gather(own.probabilities),
           .curves = ranks.gather(own.curves),
-          .range = own.range};
+          .range = own.range,
+          .has_labels = own.has_labels,
+          .outputs = std::move(own.outputs)};
 }
 
 }  // namespace tapegp

@@ -29,6 +29,16 @@ struct Prediction {
   static Prediction of_quantiles(std::vector<double> quantiles, const TargetRange& range = {},
                                  double largest = HUGE_VAL);
 
+  /// Of classes with no order, numbered from 0. The mean is the likeliest class, and the sds are 0.
+  static Prediction of_labels(std::vector<double> probabilities, Index classes);
+  /// Its own mean and sds are the first output's.
+  static Prediction of_outputs(std::vector<Prediction> outputs);
+
+  /// What a calibration needs of the chosen queries.
+  [[nodiscard]] Prediction take(std::span<const Index> chosen) const;
+  /// Likewise, of more queries. Their model may not have met the same classes.
+  void append(const Prediction& more);
+
   /// Each query's quantiles at those normal scores, query after query, whatever its range.
   [[nodiscard]] std::vector<double> quantiles_at(std::span<const double> scores) const;
   /// For each query, the chance of a target at or below its value.
@@ -49,11 +59,13 @@ struct Prediction {
   std::vector<double> sd;             ///< of a new observation: noise included
   std::vector<double> latent_sd;      ///< of the underlying function
   std::vector<std::uint8_t> far;      ///< 1 where an input lies far outside those of the training rows
-  std::vector<double> classes;        ///< of an ordinal target, ascending
+  std::vector<double> classes;        ///< of an ordinal target, ascending; or the numbers of labels
   std::vector<double> probabilities;  ///< of each class, query after query
   std::shared_ptr<const PredictiveShape> shape;  ///< none: it is normal, or over the classes, or has curves
   std::vector<double> curves;                    ///< if there are any, a QuantileCurve for each query
   TargetRange range;
+  bool has_labels = false;          ///< whether its classes have no order
+  std::vector<Prediction> outputs;  ///< each one's, if there are several
 };
 
 /// A trained model of any kind: it fills `mean` and `sd`.

@@ -1,8 +1,10 @@
 #include <numeric>
+#include <utility>
 
 #include <tapegp/engine/require.hpp>
 #include <tapegp/models/default/choice.hpp>
 #include <tapegp/models/gp/train.hpp>
+#include <tapegp/models/outputs.hpp>
 #include <tapegp/models/presets.hpp>
 #include <tapegp/models/registry.hpp>
 #include <tapegp/models/transform.hpp>
@@ -89,6 +91,34 @@ Index numbers_per_row(Index columns, bool warp, const MlpOptions& network) {
          2 * std::reduce(network.widths.begin(), network.widths.end());
 }
 
+LikelihoodRecipe likelihood_of_classes(const Observations& rows) {
+  return likelihood_named(rows.class_names.size() == 2 ? "bernoulli" : "softmax");
+}
+
+namespace {
+
+Model train_classes(const Observations& rows, ModelOptions options) {
+  require(rows.class_names.size() >= 2, "the target is '{}' in every row, so there is nothing to predict",
+          rows.class_names[0]);
+  require(std::ranges::min(rows.y) >= 0, "a training row has no class");
+  require<OptionError>(!options.ordinal,
+                       "labels have no order; for an ordinal target, give its classes as numbers");
+  require<OptionError>(!options.target_range &&
+                           options.transform.value_or(Transform::none) == Transform::none &&
+                           !options.noise.local_scale,
+                       "the target is a class, so it takes no `transform`, `target_range` or local scale");
+  if (!preset_of(options).gp) return train_default(rows, options);
+  if (!options.likelihood) options.likelihood = likelihood_of_classes(rows);
+  return train_gp(rows, options);
+}
+
+Model train_named_outputs(const Observations& rows, ModelOptions options) {
+  const Dataset all = gathered(rows, std::exchange(options.ranks, {}));
+  return train_outputs(all, options);
+}
+
+}  // namespace
+
 Model train(const Observations& rows, const ModelOptions& options) {
   require_sound(rows, "training");
   const Ranks& ranks = options.ranks;
@@ -99,6 +129,9 @@ Model train(const Observations& rows, const ModelOptions& options) {
   const Preset preset = preset_of(options);
   const bool shares_rows = preset.gp && !preset.gp->inference(preset.gp->sizes)->needs_rows();
   require_trainable(shares_rows ? rows.x.rows : ranks.total(rows.x.rows), rows.x.cols, options);
+  if (!rows.class_names.empty()) return train_classes(rows, options);
+  if (rows.outputs.cols > 0)
+    return preset.gp ? train_named_outputs(rows, options) : train_default(rows, options);
   require<OptionError>(!options.ordinal || !options.target_range,
                        "an ordinal target keeps to its classes; leave out `target_range`");
   if (options.target_range)

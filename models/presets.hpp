@@ -32,6 +32,9 @@ struct Preset {
 /// The one place where a ModelKind means anything.
 Preset preset_of(const ModelOptions& options);
 
+/// Bernoulli or softmax.
+LikelihoodRecipe likelihood_of_classes(const Observations& rows);
+
 /// About how many numbers a row's features take on a tape.
 Index numbers_per_row(Index columns, bool warp, const MlpOptions& network);
 

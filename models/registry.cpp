@@ -1,7 +1,10 @@
 // A new likelihood, inference or composite is a header with its class, and a line here.
 #include <tapegp/data/archive.hpp>
+#include <tapegp/models/composites/class_pool.hpp>
 #include <tapegp/models/composites/locally_scaled.hpp>
+#include <tapegp/models/composites/one_against_rest.hpp>
 #include <tapegp/models/composites/quantile_stack.hpp>
+#include <tapegp/models/composites/several_outputs.hpp>
 #include <tapegp/models/composites/transformed_target.hpp>
 #include <tapegp/models/composites/trend_plus_residual.hpp>
 #include <tapegp/models/composites/weighted_ensemble.hpp>
@@ -9,8 +12,12 @@
 #include <tapegp/models/inference/leaves.hpp>
 #include <tapegp/models/inference/neighbours.hpp>
 #include <tapegp/models/inference/variational.hpp>
+#include <tapegp/models/likelihoods/classes.hpp>
+#include <tapegp/models/likelihoods/coregional.hpp>
 #include <tapegp/models/likelihoods/gaussian.hpp>
+#include <tapegp/models/likelihoods/log_link.hpp>
 #include <tapegp/models/likelihoods/ordinal.hpp>
+#include <tapegp/models/likelihoods/student_t.hpp>
 #include <tapegp/models/registry.hpp>
 
 namespace tapegp {
@@ -29,10 +36,19 @@ Value registered(std::string_view name, std::initializer_list<std::pair<std::str
 }  // namespace
 
 LikelihoodRecipe likelihood_named(std::string_view name) {
-  return registered<LikelihoodRecipe>(name, {
-                                                {Gaussian::key, constructor_of<Gaussian>},
-                                                {Ordinal::key, constructor_of<Ordinal>},
-                                            });
+  return registered<LikelihoodRecipe>(
+      name, {
+                {Gaussian::key, constructor_of<Gaussian>},
+                {Ordinal::key, constructor_of<Ordinal>},
+                {StudentTLikelihood::key, constructor_of<StudentTLikelihood>},
+                {PoissonLikelihood::key, constructor_of<PoissonLikelihood>},
+                {NegativeBinomialLikelihood::key, constructor_of<NegativeBinomialLikelihood>},
+                {GammaLikelihood::key, constructor_of<GammaLikelihood>},
+                {BernoulliLikelihood::key, constructor_of<BernoulliLikelihood>},
+                {SoftmaxLikelihood::key, constructor_of<SoftmaxLikelihood>},
+                {CoregionalLikelihood::key, constructor_of<CoregionalLikelihood>},
+
+            });
 }
 
 InferenceRecipe inference_named(std::string_view name) {
@@ -49,9 +65,12 @@ SharedComponent load_component(Archive archive, const Loading& loading) {
   using Load = SharedComponent (*)(Archive, const Loading&);
   const auto load = registered<Load>(archive.get<std::string>("kind"),
                                      {
+                                         {ClassPool::key, ClassPool::load},
                                          {GaussianProcess::key, GaussianProcess::load},
                                          {LocallyScaled::key, LocallyScaled::load},
+                                         {OneAgainstRest::key, OneAgainstRest::load},
                                          {QuantileStack::key, QuantileStack::load},
+                                         {SeveralOutputs::key, SeveralOutputs::load},
                                          {TransformedTarget::key, TransformedTarget::load},
                                          {TrendPlusResidual::key, TrendPlusResidual::load},
                                          {WeightedEnsemble::key, WeightedEnsemble::load},

@@ -8,7 +8,6 @@ namespace tapegp {
 
 // Each throws InputError for an unknown name.
 
-LikelihoodRecipe likelihood_named(std::string_view name);
 InferenceRecipe inference_named(std::string_view name);
 SharedComponent load_component(Archive archive, const Loading& loading);
 

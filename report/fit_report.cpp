@@ -8,6 +8,30 @@
 
 namespace tapegp {
 
+namespace {
+
+Notes describe_classes(const Table& table) {
+  constexpr std::size_t most_named = 12;
+  const std::vector<double>& y = table.rows.y;
+  const Column& target = table.columns.target;
+  if (target.categories.empty()) {
+    const bool is_binary = !y.empty() && table.columns.outputs.empty() &&
+                           std::ranges::count(y, 0) + std::ranges::count(y, 1) == std::ssize(y);
+    return is_binary
+               ? Notes{"The target is 0 or 1, and is taken as a number. To classify it, give it to `text`."}
+               : Notes();
+  }
+  Notes counted;
+  for (std::size_t k = 0; k < std::min(most_named, target.categories.size()); ++k)
+    counted.push_back(
+        fmt::format("{:.60} ({})", target.categories[k], std::ranges::count(y, static_cast<double>(k))));
+  if (target.categories.size() > most_named)
+    counted.push_back(fmt::format("and {} more", target.categories.size() - most_named));
+  return {fmt::format("Classes: {}.", fmt::join(counted, ", "))};
+}
+
+}  // namespace
+
 Notes describe_inputs(const Table& table, const Encoder& encoder) {
   constexpr std::size_t most_named = 30;
   Notes inputs = table.columns.input_names();
@@ -19,8 +43,9 @@ Notes describe_inputs(const Table& table, const Encoder& encoder) {
   }
   const std::size_t count = inputs.size();
   if (count > most_named) inputs = {inputs[0], inputs[1], "...", inputs.back()};
-  Notes notes{fmt::format("Predicting {} from {} input{}: {}.", table.columns.target.name, count,
+  Notes notes{fmt::format("Predicting {} from {} input{}: {}.", table.columns.target_names(), count,
                           count == 1 ? "" : "s", fmt::join(inputs, ", "))};
+  extend(notes, describe_classes(table));
   if (!times.empty()) notes.push_back(fmt::format("Read as time: {}.", fmt::join(times, ", ")));
   extend(notes, encoder.describe());
   extend(notes, table.notes);
@@ -75,7 +100,14 @@ Notes describe_fit(const TableModel& fitted, const ModelOptions& asked, double a
             : ", and a query that repeats a training row's inputs gets its target"));
   }
   extend(lines, describe_scope(model.promise()));
-  lines.push_back(describe_precision(model.promise(), alpha));
+  lines.push_back(describe_precision(model.promise(), alpha,
+                                     summary.classes > 0   ? "sets"
+                                     : summary.outputs > 1 ? "boxes, of all the outputs together,"
+                                                           : "intervals"));
+  if (summary.classes > 0)
+    lines.emplace_back(
+        "That is over all classes, and a rare one may be covered far less. To cover each, predict with `sets "
+        "= by-class`.");
   if (model.method() == Conformal::cross) {
     lines.push_back(fmt::format("That is usual for CV+; what it guarantees is {:.1f}% on average.",
                                 100 * guarantee_of_cross_conformal(model.promise().units, alpha)));

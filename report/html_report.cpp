@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -121,9 +121,11 @@ std::string levels_figure(const StudyRun& run, const StudyDetails& details) {
   Plot plot({"nominal coverage %", 0, 100}, {"achieved coverage %", 0, 100}, small);
   plot.band(nominal, least, most, "chance");
   plot.line(ends, ends, "guide-line");
-  plot.line(nominal, raw, "raw-line");
+  if (run.by_target.empty()) {
+    plot.line(nominal, raw, "raw-line");
+    plot.key("raw-line", "raw");
+  }
   plot.line(nominal, conformal, "conformal-line");
-  plot.key("raw-line", "raw");
   plot.key("conformal-line", "conformal");
   plot.key("chance", "chance");
   return figure(plot, "Coverage at each level",
@@ -205,6 +207,42 @@ std::string slices_figure(const StudyRun& run, std::span<const Slice> slices, do
   return figure(plot, "Coverage by " + by, "Grey is about the 90% range of chance, were the coverage even.");
 }
 
+/// How often a class is the true one, against the probability that it was given.
+std::string reliability_figure(const StudyDetails& details) {
+  constexpr Index bins = 10;
+  constexpr double fewest = 10;
+  const Prediction& p = details.prediction;
+  const Index classes = std::ssize(p.classes);
+  Numbers counts(bins), given(bins), met(bins);
+  for (Index i = 0; i < std::ssize(p.probabilities); ++i) {
+    const Index bin = std::min(bins - 1, static_cast<Index>(p.probabilities[i] * bins));
+    ++counts[bin];
+    given[bin] += 100 * p.probabilities[i];
+    met[bin] += details.test.y[i / classes] == p.classes[i % classes] ? 100 : 0;
+  }
+  const std::vector<Index> shown = places_where(bins, [&](Index bin) { return counts[bin] >= fewest; });
+  for (const Index bin : shown)
+    std::tie(given[bin], met[bin]) = std::pair(given[bin] / counts[bin], met[bin] / counts[bin]);
+  const Numbers ends{0, 100};
+  Plot plot({"probability given %", 0, 100}, {"how often it was so %", 0, 100}, small);
+  plot.line(ends, ends, "guide-line");
+  plot.points(at(given, shown), at(met, shown), "conformal", 4);
+  return figure(plot, "Probabilities", "Right ones lie on the line. Each dot is a bin of at least ten.");
+}
+
+/// For classes, or several outputs.
+std::string section_by_target(const StudyRun& run, const StudyDetails& details, double alpha) {
+  std::vector<Slice> slices = run.by_target;
+  std::erase_if(slices, [](const Slice& slice) { return slice.rows == 0; });
+  const std::string verdict = run.sets ? fmt::format(", {:.2f} classes in a set, {:.1f}% right",
+                                                     run.sets->size(), 100 * run.sets->accuracy())
+                                       : "";
+  return fmt::format("<h2>{}, seed {}: {:.1f}% covered{}</h2><div class=\"figures\">\n{}{}{}</div>\n",
+                     escaped(run.model), run.seed, 100 * run.metrics.conformal.coverage, verdict,
+                     levels_figure(run, details), run.sets ? reliability_figure(details) : loss_figure(run),
+                     run.sets ? slices_figure(run, slices, alpha, "class", true) : "");
+}
+
 }  // namespace
 
 std::string format_html(const Study& study, const ReportOptions& options) {
@@ -214,6 +252,10 @@ std::string format_html(const Study& study, const ReportOptions& options) {
   for (const StudyRun& run : study.runs) {
     if (!run.details) continue;
     const StudyDetails& details = *run.details;
+    if (!run.by_target.empty()) {
+      html += section_by_target(run, details, study.alpha);
+      continue;
+    }
     const std::string by = !details.prediction.region.empty() ? "region"
                            : details.test.groups.empty()      ? "prediction"
                                                               : "group";
@@ -226,14 +268,17 @@ std::string format_html(const Study& study, const ReportOptions& options) {
         slices_figure(run, run.by_group, study.alpha, by, by != "prediction"),
         slices_figure(run, run.by_width, study.alpha, "width", false));
   }
-  const char* const caption =
-      study.runs.size() > runs_by_model(study).size() ? "Bars are means, and dots are seeds." : "";
-  html += "<h2>Raw against conformal</h2><div class=\"figures\">\n";
-  html += figure(comparison(study, "coverage %", &IntervalMetrics::coverage, 100, 100 * (1 - study.alpha)),
-                 "Coverage", caption);
-  html +=
-      figure(comparison(study, "mean width of " + target, &IntervalMetrics::width, 1, {}), "Width", caption);
-  html += "</div>\n<h2>Metrics</h2>" + table_of(table.rows) + list_of(table.notes);
+  if (!study.runs.empty() && study.runs[0].by_target.empty()) {
+    const char* const caption =
+        study.runs.size() > runs_by_model(study).size() ? "Bars are means, and dots are seeds." : "";
+    html += "<h2>Raw against conformal</h2><div class=\"figures\">\n";
+    html += figure(comparison(study, "coverage %", &IntervalMetrics::coverage, 100, 100 * (1 - study.alpha)),
+                   "Coverage", caption);
+    html += figure(comparison(study, "mean width of " + target, &IntervalMetrics::width, 1, {}), "Width",
+                   caption);
+    html += "</div>\n";
+  }
+  html += "<h2>Metrics</h2>" + table_of(table.rows) + list_of(table.notes);
   return page(options.title,
               table.heading + " Every figure is from test rows, which neither trained nor calibrated.",
               options.notes, html);

@@ -10,6 +10,7 @@ namespace {
 
 std::string describe_slices(std::string_view by, std::vector<Slice> slices) {
   constexpr std::size_t most = 12;
+  std::erase_if(slices, [](const Slice& slice) { return slice.rows == 0; });
   const std::size_t count = slices.size();
   if (count > most)
     std::ranges::sort(slices, {},
@@ -50,7 +51,36 @@ std::vector<std::string> describe_coverage(std::span<const double> y, const Inte
   return lines;
 }
 
-std::string describe_precision(const Promise& promise, double alpha) {
+std::vector<std::string> describe_coverage(const SetMetrics& m, std::span<const std::string> labels) {
+  if (m.rows() == 0) return {};
+  std::vector lines{
+      fmt::format("Of {} rows with a target, {:.1f}% are covered, by sets of {:.2f} classes on average. The "
+                  "likeliest class is right for {:.1f}%, and the log loss is {:.4f}.",
+                  m.rows(), 100 * m.coverage(), m.size(), 100 * m.accuracy(), m.log_loss()),
+      describe_slices("class", m.by_class(labels))};
+  if (m.unknown() > 0)
+    lines.push_back(
+        fmt::format("Rows of a class that the model does not know, which no set can hold: {}.", m.unknown()));
+  if (m.empty() > 0)
+    lines.push_back(
+        fmt::format("Empty sets, where no class is likely enough: {:.1f}%. They count as misses; `sets = "
+                    "adaptive` gives none.",
+                    100 * m.empty()));
+  return lines;
+}
+
+std::vector<std::string> describe_coverage(const BoxMetrics& m, std::span<const std::string> names) {
+  std::vector<Slice> slices = m.by_output(names);
+  std::vector<std::string> lines;
+  if (m.rows() > 0)
+    lines.push_back(fmt::format("Of {} rows with every target, {:.1f}% have them all covered.", m.rows(),
+                                100 * m.coverage()));
+  if (std::ranges::any_of(slices, &Slice::rows))
+    lines.push_back(describe_slices("output", std::move(slices)));
+  return lines;
+}
+
+std::string describe_precision(const Promise& promise, double alpha, std::string_view answers) {
   if (promise.effective_sample_size) {
     return fmt::format(
         "Weighted, the {} calibration rows have an effective sample size of {:.0f}. The coverage "
@@ -65,9 +95,9 @@ std::string describe_precision(const Promise& promise, double alpha) {
     const Interval likely = likely_coverage(units, alpha);
     return fmt::format("{:.1f}% to {:.1f}%", 100 * likely.lower, 100 * likely.upper);
   };
-  std::string text = fmt::format(
-      "With {} calibration {}{}, {:g}% intervals cover about {} of new rows, in 9 fits out of 10.",
-      promise.units, unit, where, 100 * (1 - alpha), range(promise.units));
+  std::string text =
+      fmt::format("With {} calibration {}{}, {:g}% {} cover about {} of new rows, in 9 fits out of 10.",
+                  promise.units, unit, where, 100 * (1 - alpha), answers, range(promise.units));
   const Index rarest = promise.units_of_rarest_kind.value_or(promise.units);
   if (2 * rarest < promise.units && calibration_shortfall(rarest, alpha).empty())
     text += fmt::format(" The kind of new query with the fewest has {}, for {}.", rarest, range(rarest));
@@ -97,11 +127,17 @@ std::vector<std::string> describe_calibration(const CalibratedTable& found, cons
   }
   if (!found.warning.empty()) lines.push_back(fmt::format("Warning: {}.", found.warning));
   if (!options.online && (found.warning.empty() || weighted))
-    lines.push_back(describe_precision(found.promise, alpha));
+    lines.push_back(describe_precision(found.promise, alpha, found.labels.empty() ? "intervals" : "sets"));
   if (options.online && found.flags.empty() &&
       std::ranges::all_of(found.y, [](double y) { return std::isnan(y); }))
     lines.push_back(fmt::format("No new row has a value of '{}', so nothing has steered the calibration.",
                                 options.target));
+  if (!found.labels.empty()) {
+    SetMetrics metrics;
+    metrics.add(found.y, row_major(found.probabilities, std::ssize(found.labels)), found.sets);
+    extend(lines, describe_coverage(metrics, found.labels));
+    return lines;
+  }
   extend(lines,
          describe_coverage(found.y, found, found.groups.groups(), alpha, weighted ? 0 : found.promise.rows));
   return lines;

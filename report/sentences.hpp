@@ -3,6 +3,7 @@
 
 #include <tapegp/conformal/metrics.hpp>
 #include <tapegp/conformal/promise.hpp>
+#include <tapegp/conformal/set_metrics.hpp>
 #include <tapegp/models/model.hpp>
 #include <tapegp/tasks/calibrate.hpp>
 
@@ -13,8 +14,12 @@ namespace tapegp {
 std::vector<std::string> describe_coverage(std::span<const double> y, const Intervals& intervals,
                                            const Groups& groups, double alpha, Index calibration_rows);
 
+/// Likewise, of classes and of several outputs.
+std::vector<std::string> describe_coverage(const SetMetrics& metrics, std::span<const std::string> labels);
+std::vector<std::string> describe_coverage(const BoxMetrics& metrics, std::span<const std::string> names);
+
 /// How far the coverage can stray by chance, or why it is unbounded.
-std::string describe_precision(const Promise& promise, double alpha);
+std::string describe_precision(const Promise& promise, double alpha, std::string_view answers = "intervals");
 /// Lines on any subject that was found, and on which rows the promise is for.
 std::vector<std::string> describe_scope(const Promise& promise);
 

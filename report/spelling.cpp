@@ -7,11 +7,12 @@ namespace tapegp {
 namespace {
 
 /// Other words between backticks are a user's own.
-constexpr std::array<std::string_view, 30> named_options{
-    "alpha",        "cycles", "date_format",   "decimal", "encoding", "header",  "horizon",     "ignore",
-    "inducing",     "input",  "keep_outliers", "known",   "lower",    "missing", "not_missing", "online",
-    "row_names",    "score",  "separator",     "shift",   "skip",     "step",    "subject",     "target",
-    "target_range", "text",   "transform",     "unusual", "upper",    "window"};
+constexpr std::array<std::string_view, 33> named_options{
+    "alpha",     "cycles",    "date_format", "decimal",     "encoding", "header",    "horizon",
+    "ignore",    "inducing",  "likelihood",  "outputs",     "sets",     "input",     "keep_outliers",
+    "known",     "lower",     "missing",     "not_missing", "online",   "row_names", "score",
+    "separator", "shift",     "skip",        "step",        "subject",  "target",    "target_range",
+    "text",      "transform", "unusual",     "upper",       "window"};
 
 }  // namespace
 

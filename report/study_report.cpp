@@ -15,8 +15,8 @@ enum class Style : std::uint8_t { percent, decimals, digits, whole };
 
 /// One number of a run, as both reports show it.
 struct Figure {
-  const char* key;
-  const char* label;
+  std::string key;
+  std::string label;
   Style style;
   std::optional<double> value;
 };
@@ -27,7 +27,34 @@ double lowest_coverage(std::span<const Slice> slices) {
   return lowest;
 }
 
+/// Of classes, or of several outputs.
+std::vector<Figure> figures_by_target(const StudyRun& run) {
+  std::vector<Figure> all;
+  if (run.sets) {
+    all = {{"accuracy", "accuracy %", Style::percent, run.sets->accuracy()},
+           {"log_loss", "log loss", Style::digits, run.sets->log_loss()},
+           {"log_loss_of_shares", "  with no inputs", Style::digits, run.log_loss_of_shares},
+           {"set_size", "set size", Style::decimals, run.sets->size()},
+           {"empty_sets", "empty sets %", Style::percent, run.sets->empty()}};
+  }
+  extend(all, {{"coverage", "coverage %", Style::percent, run.metrics.conformal.coverage},
+               {"chance_lowest", "  usual by chance, from", Style::percent, run.chance.lower},
+               {"chance_highest", "  to", Style::percent, run.chance.upper}});
+  for (const Slice& slice : run.by_target)
+    all.push_back({"coverage_of_" + slice.name, fmt::format("  of {:.24}", slice.name), Style::percent,
+                   slice.rows > 0 ? std::optional(slice.metrics.coverage) : std::nullopt});
+  for (std::size_t k = 0; k < run.rmse_of_outputs.size(); ++k) {
+    const Slice& output = run.by_target[k];
+    all.push_back({"rmse_of_" + output.name, fmt::format("RMSE of {:.20}", output.name), Style::digits,
+                   run.rmse_of_outputs[k]});
+    all.push_back({"width_of_" + output.name, "  width", Style::digits, output.metrics.width});
+  }
+  all.push_back({"seconds", "seconds", Style::digits, run.seconds});
+  return all;
+}
+
 std::vector<Figure> figures_of(const StudyRun& run) {
+  if (!run.by_target.empty()) return figures_by_target(run);
   const Metrics& m = run.metrics;
   return {
       {"r2", "R²", Style::decimals, m.r2},
@@ -64,10 +91,12 @@ std::string mean_and_sd(Runs runs, std::size_t figure) {
   std::vector<double> values;
   const Style style = figures_of(runs[0])[figure].style;
   for (const StudyRun& run : runs) {
-    const std::optional<double> value = figures_of(run)[figure].value;
-    if (!value || !std::isfinite(*value)) return value ? "inf" : "n/a";
+    const std::optional<double> value = figures_of(run).at(figure).value;
+    if (!value && !run.by_target.empty()) continue;  // a rare class is not among every seed's test rows
+    if (!value || !std::isfinite(*value)) return value && std::isinf(*value) ? "inf" : "n/a";
     values.push_back(*value * (style == Style::percent ? 100 : 1));
   }
+  if (values.empty()) return "n/a";
   const Scaler spread = Scaler::of(row_major(values, 1));
   const auto show = [&](double value, int digits) {
     if (style == Style::digits) return fmt::format("{:.{}g}", value, digits);
@@ -105,9 +134,11 @@ StudyTable tabulate(const Study& study) {
   const std::vector<Runs> models = runs_by_model(study);
   const StudyRun& run = study.runs[0];
   StudyTable table{
-      fmt::format("{:g}% intervals, {} score. Rows: {} training, {} calibration, {} test. {}.",
-                  100 * (1 - study.alpha), name_of(study.score), run.train_rows, run.calibration_rows,
-                  run.test_rows,
+      fmt::format("{:g}% {}. Rows: {} training, {} calibration, {} test. {}.", 100 * (1 - study.alpha),
+                  run.sets                ? "sets"
+                  : run.by_target.empty() ? fmt::format("intervals, {} score", name_of(study.score))
+                                          : "intervals for several outputs",
+                  run.train_rows, run.calibration_rows, run.test_rows,
                   models[0].size() == 1 ? fmt::format("Seed {}", run.seed)
                                         : fmt::format("Mean ± sd over {} seeds", models[0].size())),
       {{""}}};
@@ -152,7 +183,9 @@ std::string format_json(const Study& study) {
       const Json value = figure.value ? Json(*figure.value) : Json();
       entry[figure.key] = figure.value && figure.style == Style::whole ? Json(value.get<Index>()) : value;
     }
-    for (const auto& [key, slices] : {std::pair("by_group", &run.by_group), {"by_width", &run.by_width}}) {
+    for (const auto& [key, slices] : {std::pair("by_group", &run.by_group),
+                                      {"by_width", &run.by_width},
+                                      {run.sets ? "by_class" : "by_output", &run.by_target}}) {
       for (const Slice& slice : *slices)
         entry[key].push_back({{"name", slice.name},
                               {"rows", slice.rows},

@@ -106,6 +106,7 @@ std::vector<std::uint8_t> later_rows_of_new_units(MatrixView x, std::span<const 
 TableAnomalies::TableAnomalies(const Columns& columns, const Split& usual, Table queries, Unusual what,
                                const AnomalyOptions& options, const ModelOptions& model, Score score)
     : table(std::move(queries)), rates(options) {
+  columns.require_one_number("a search for anomalies");
   (void)find_anomalies({}, {}, options);  // checks the options before the long work
   if (what == Unusual::target) flag_rows_without_target(table);
   table.rows = data_rows(table.rows, table.non_data);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include <tapegp/conformal/class_conformal.hpp>
 #include <tapegp/data/copies.hpp>
 #include <tapegp/data/encoder.hpp>
 #include <tapegp/data/keys.hpp>
@@ -36,7 +37,11 @@ struct Roles {
               gap == values.end() ? 0 : table.rows.row_numbers[gap - values.begin()], column.name);
       return values;
     };
-    if (o.score == Score::quantile) {
+    if (!table.columns.target.categories.empty()) {
+      for (const std::string& label : table.columns.target.categories)
+        extend(probabilities, numbers(std::string(probability_prefix) + label));
+      probabilities = rows_of(column_major(probabilities, std::ssize(table.columns.target.categories)));
+    } else if (o.score == Score::quantile) {
       std::tie(lower, upper) = std::pair(numbers(o.lower), numbers(o.upper));
     } else {
       mean = numbers(o.mean);
@@ -73,7 +78,7 @@ struct Roles {
     return digits >= spare_digits + std::log10(among + 1);
   }
 
-  std::vector<double> mean, sd, lower, upper, weights;
+  std::vector<double> mean, sd, lower, upper, weights, probabilities;
   Division division;
 };
 
@@ -170,17 +175,31 @@ CalibratedTable calibrate(const Table& held_out, Table queries, const CalibrateO
   CalibratedTable out{
       .score = options.score.value_or(old_rows.sd.empty() ? Score::absolute : Score::normalized),
       .y = queries.rows.y};
+  out.labels = held_out.columns.target.categories;
+  require<OptionError>(
+      out.labels.empty() || (options.bins == 0 && !options.online && !options.score && !options.target_range),
+      "the probabilities of classes take no bins, `online`, `score` or `target_range`");
   if (options.bins != 0) divide_into_bins(options, old_rows, new_rows);
   if (!options.shift.empty()) learn_weights(held_out, queries, options, old_rows, new_rows);
   out.groups = new_rows.division;
   Intervals& intervals = out;
+  out.promise = options.online ? Promise()
+                               : Promise::of(held_out.rows.rows(), old_rows.predicted().strata(),
+                                             Promise::Weights::shift);
+  if (const Index classes = std::ssize(out.labels); classes > 0) {
+    intervals = ClassConformal(held_out.rows.y, row_major(old_rows.probabilities, classes),
+                               old_rows.predicted().strata())
+                    .sets(row_major(new_rows.probabilities, classes), options.predict,
+                          new_rows.predicted().strata(), out.labels);
+    out.probabilities = std::move(new_rows.probabilities);
+    return out;
+  }
   const TargetRange range = options.target_range.value_or(TargetRange());
   if (!options.online) {
     Predicted known = old_rows.predicted();
     known.range = range;
     intervals =
         SplitConformal(held_out.rows.y, known, out.score).intervals(new_rows.predicted(), options.predict);
-    out.promise = Promise::of(held_out.rows.rows(), old_rows.predicted().strata(), Promise::Weights::shift);
     return out;
   }
 

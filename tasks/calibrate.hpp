@@ -25,6 +25,9 @@ struct CalibrateOptions {
   std::optional<TargetRange> target_range;  ///< what the target can be
 };
 
+/// What the name of a class's column of probabilities starts with, before its label.
+constexpr std::string_view probability_prefix = "p_";
+
 /// Throws OptionError for options that do not go together.
 void validate(const CalibrateOptions& options);
 
@@ -43,10 +46,12 @@ struct OnlineHistory {
 
 struct CalibratedTable : Intervals {
   Score score = Score::normalized;
-  Promise promise;                 ///< of a calibration that is not online
-  std::vector<double> y;           ///< NaN where there is none, or it was counted before
-  Division groups;                 ///< group × bin
-  std::vector<std::string> flags;  ///< empty, unless rows were counted before
+  Promise promise;                    ///< of a calibration that is not online
+  std::vector<double> y;              ///< NaN where there is none, or it was counted before
+  Division groups;                    ///< group × bin
+  std::vector<std::string> flags;     ///< empty, unless rows were counted before
+  std::vector<std::string> labels;    ///< of any classes
+  std::vector<double> probabilities;  ///< of those, row after row
 };
 
 /// For the rows of `queries` that are data. Both tables have the columns that the options name.

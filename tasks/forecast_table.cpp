@@ -51,6 +51,7 @@ void check_dates(const Column& column, MatrixView days, std::vector<std::string>
 
 TableForecast::TableForecast(Table series, ForecastOptions options, std::span<const std::string> known)
     : table(std::move(series)), alpha(options.online.alpha), notes(table.notes) {
+  table.columns.require_one_number("a forecast");
   const Timeline ends(table.rows.y, options);
   std::vector<Index> inputs, in_advance;
   for (const std::string& name : known) {

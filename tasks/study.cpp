@@ -72,27 +72,67 @@ Calibrated train_and_calibrate(const Split& split, const Candidate& candidate, c
   };
 }
 
+SetMetrics measure_sets(const Dataset& test, const CalibratedPrediction& p) {
+  SetMetrics metrics;
+  metrics.add(test.y, row_major(p.probabilities, std::ssize(p.classes)), p.sets);
+  return metrics;
+}
+
+BoxMetrics measure_boxes(const Dataset& test, const CalibratedPrediction& p) {
+  BoxMetrics metrics;
+  metrics.add(test.output_matrix(), p.by_output);
+  return metrics;
+}
+
+/// Where each output is covered by itself, the mean of theirs.
+double coverage_of(const Dataset& test, const CalibratedPrediction& p, const PredictOptions& asked) {
+  if (p.has_labels) return measure_sets(test, p).coverage();
+  if (p.outputs.empty()) return measure(test.y, p, asked.alpha).coverage;
+  const BoxMetrics boxes = measure_boxes(test, p);
+  if (asked.outputs != Cover::each) return boxes.coverage();
+  double total = 0;
+  for (const Slice& slice : boxes.by_output({})) total += slice.metrics.coverage;
+  return total / static_cast<double>(p.outputs.size());
+}
+
+void measure_classes(const Split& split, const CalibratedPrediction& p, StudyRun& run) {
+  run.by_target = run.sets.emplace(measure_sets(split.test, p)).by_class(split.train.class_names);
+  const std::vector<double> shares = shares_of_classes(split.train, std::ssize(p.classes));
+  SetMetrics baseline;
+  baseline.add(split.test.y, {shares.data(), split.test.rows(), std::ssize(shares), 0, 1}, p.sets);
+  run.log_loss_of_shares = baseline.log_loss();
+}
+
+void measure_outputs(const Dataset& test, const CalibratedPrediction& p, StudyRun& run) {
+  run.by_target = measure_boxes(test, p).by_output(test.output_names);
+  for (Index k = 0; const Prediction& output : p.outputs)
+    run.rmse_of_outputs.push_back(rmse_where_present(test.output_matrix().column(k++), output.mean));
+}
+
 StudyDetails details_of(const Calibrated& predict, const Split& split, CalibratedPrediction prediction,
-                        double alpha) {
+                        const StudyOptions& study) {
+  const bool is_one_number = !prediction.has_labels && prediction.outputs.empty();
   StudyDetails details{split.test, std::move(prediction)};
   std::vector<PredictOptions> requests;
   for (const double level : {0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.15, 0.1, 0.05, 0.02})
-    requests.push_back({level});
+    requests.push_back(study.request(level));
   for (std::size_t i = 0; const CalibratedPrediction& p : predict(split.test, requests)) {
-    const double level = requests[i++].alpha;
-    if (p.warning.empty())
-      details.levels.push_back(
-          {1 - level, measure(split.test.y, gaussian_intervals(p.mean, p.sd, level), level).coverage,
-           measure(split.test.y, p, level).coverage});
+    const PredictOptions& asked = requests[i++];
+    if (!p.warning.empty()) continue;
+    const double raw =
+        is_one_number
+            ? measure(split.test.y, gaussian_intervals(p.mean, p.sd, asked.alpha), asked.alpha).coverage
+            : 0;
+    details.levels.push_back({1 - asked.alpha, raw, coverage_of(split.test, p, asked)});
   }
-  if (split.test.columns > 1 || !split.test.groups.empty()) return details;
+  if (split.test.columns > 1 || !split.test.groups.empty() || !is_one_number) return details;
   constexpr int points = 600;
   const Extent train = Extent::of(split.train.x());
   const Extent test = Extent::of(split.test.x());
   for (int i = 0; i <= points; ++i)
     details.curve_x.push_back(std::lerp(std::min(train.lowest, test.lowest),
                                         std::max(train.highest, test.highest), 1.0 * i / points));
-  details.curve = predict({.inputs = details.curve_x, .columns = 1}, {PredictOptions{alpha}})[0];
+  details.curve = predict({.inputs = details.curve_x, .columns = 1}, {study.request(study.alpha)})[0];
   return details;
 }
 
@@ -115,15 +155,23 @@ StudyRun run_once(const Split& split, const Candidate& candidate, std::uint64_t 
                .test_rows = split.test.rows(),
                .target_sd = target_sd(split.train)};
   const Calibrated predict = train_and_calibrate(split, candidate, options, run);
-  const CalibratedPrediction test = predict(split.test, {PredictOptions{options.alpha}})[0];
+  const CalibratedPrediction test = predict(split.test, {options.request(options.alpha)})[0];
   run.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  run.metrics = measure(split.test.y, test.mean, test.sd, test, options.alpha);
-  run.chance = likely_coverage(independent_rows(split.calibration, run.calibration_rows),
-                               independent_rows(split.test, run.test_rows), options.alpha);
-  run.by_width = measure_by_width(split.test.y, test, options.alpha);
-  run.by_group = group_slices(split.test, test, options.alpha);
-  if (options.details && seed == options.seeds[0])
-    run.details = details_of(predict, split, test, options.alpha);
+  run.chance = likely_coverage(
+      independent_rows(split.calibration, run.promise.rows),
+      independent_rows(split.test, test.outputs.empty()
+                                       ? run.test_rows
+                                       : std::max<Index>(1, measure_boxes(split.test, test).rows())),
+      options.alpha);
+  if (test.has_labels || !test.outputs.empty()) {
+    test.has_labels ? measure_classes(split, test, run) : measure_outputs(split.test, test, run);
+    run.metrics.conformal.coverage = coverage_of(split.test, test, options.request(options.alpha));
+  } else {
+    run.metrics = measure(split.test.y, test.mean, test.sd, test, options.alpha);
+    run.by_width = measure_by_width(split.test.y, test, options.alpha);
+    run.by_group = group_slices(split.test, test, options.alpha);
+  }
+  if (options.details && seed == options.seeds[0]) run.details = details_of(predict, split, test, options);
   return run;
 } catch (const InputError& error) {
   throw InputError(fmt::format("{}, seed {}: {}", candidate.name, seed, error.what()));

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <tapegp/conformal/metrics.hpp>
+#include <tapegp/conformal/set_metrics.hpp>
 #include <tapegp/tasks/fit/fit.hpp>
 
 namespace tapegp {
@@ -55,6 +56,11 @@ struct StudyRun {
   std::vector<Slice> by_width;
   std::vector<Slice> by_group;  ///< or by region; with neither, by bins of the prediction
   std::optional<StudyDetails> details;
+  // Of classes or of several outputs, `metrics` has only the coverage.
+  std::optional<SetMetrics> sets;
+  double log_loss_of_shares = 0;  ///< of the classes in the training rows, as a baseline
+  std::vector<Slice> by_target;   ///< by class, or by output
+  std::vector<double> rmse_of_outputs;
 };
 
 struct StudyOptions {
@@ -68,7 +74,12 @@ struct StudyOptions {
   bool details = false;             ///< whether to keep them, for each model's first seed
   int runs_at_once = 1;             ///< above 1, candidates and callbacks are called from that many threads
   std::function<void(const std::string& model, std::uint64_t seed)> on_start;  ///< called before each run
+  std::optional<SetMethod> sets;                                               ///< as in PredictOptions
+  std::optional<Cover> outputs;                                                ///< likewise
 
+  [[nodiscard]] PredictOptions request(double level) const {
+    return {.alpha = level, .sets = sets, .outputs = outputs};
+  }
   [[nodiscard]] CalibrationOptions calibration() const {
     return {
         .score = score, .method = method, .folds = folds, .alpha = alpha, .bins = bins, .regions = regions};

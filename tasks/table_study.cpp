@@ -3,6 +3,12 @@
 
 namespace tapegp {
 
+std::vector<ModelKind> usual_study_models(const Columns& columns, const ModelOptions& options) {
+  if (columns.target.kind == ColumnKind::category || !columns.outputs.empty() || options.likelihood)
+    return {ModelKind::automatic};
+  return {ModelKind::ne_gp, ModelKind::ne_svgp};
+}
+
 Study run_study(const TrainingTable& given, std::span<const ModelKind> models, ModelOptions model,
                 StudyOptions options) {
   // Steps on so few rows are too small to share among threads, so each thread takes whole runs.

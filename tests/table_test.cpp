@@ -74,8 +74,7 @@ TEST_SUITE("tables") {
              {"a,y\n1,5\n2,6\n3+,1\n", "`text`", {.text = {"a"}}, 0},
              {"a,y\n$1,5\n$2,6\n", "not plain numbers", {.text = {"1"}}, 0},
              {"a,a,y\n7,1,5\n4,2,6\n", "two columns named 'a'", {.ignore = {"2"}}, 7},
-             {"a,y,\n7,5,\n4,6,note\n", "`ignore = 3`", {.ignore = {"3"}}, 7},
-             {"y,a\n5,x\n6,z\n", "`target`", {.target = "Y"}, 0}}) {
+             {"a,y,\n7,5,\n4,6,note\n", "`ignore = 3`", {.ignore = {"3"}}, 7}}) {
       INFO(std::string(c.text));
       CHECK_FAILS(InputError, c.message, read_text(c.text));
       CHECK(read_text(c.text, c.settled).rows.inputs[0] == c.first_input);

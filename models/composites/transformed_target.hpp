@@ -48,12 +48,17 @@ class TransformedTarget final : public Component {
   }
 
   static SharedComponent load(Archive archive, const Loading& loading) {
-    const auto form = archive.get<Form>("form");
+    const Form form = sound(archive.get<Form>("form"));
+    return std::make_shared<TransformedTarget>(load_component(archive.member("inner"), loading), form);
+  }
+
+  /// Of one from a file.
+  static Form sound(Form form) {
     require(
         form.scale.unit > 0 && form.scale.largest > 0 && std::ssize(form.true_scores) == QuantileCurve::knots,
         "its target's scale is unsound");
     require_curves(form.true_scores, 1);
-    return std::make_shared<TransformedTarget>(load_component(archive.member("inner"), loading), form);
+    return form;
   }
 
  private:

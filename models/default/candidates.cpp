@@ -4,6 +4,7 @@
 #include <tapegp/data/keys.hpp>
 #include <tapegp/engine/order.hpp>
 #include <tapegp/models/composites/locally_scaled.hpp>
+#include <tapegp/models/composites/one_against_rest.hpp>
 #include <tapegp/models/default/candidates.hpp>
 #include <tapegp/models/default/outliers.hpp>
 #include <tapegp/models/default/policy.hpp>
@@ -34,16 +35,15 @@ LocalOptions local_options(Index rows, Index columns, const ModelOptions& given)
   return local;
 }
 
-ModelOptions gp_options(Index rows, Index columns, const ModelOptions& given) {
+ModelOptions gp_options(Index rows, Index columns, const ModelOptions& given,
+                        Index most_exact_rows = default_policy.most_exact_rows) {
   const DefaultPolicy& policy = default_policy;
   ModelOptions options = without_target_options(given);
-  options.model = rows <= policy.most_exact_rows ? ModelKind::gp : ModelKind::local_gp;
+  options.model = rows <= most_exact_rows ? ModelKind::gp : ModelKind::local_gp;
   // In this order each term is added in place, which spares two matrices of rows² numbers.
   if (!given.kernel) options.kernel = linear() + matern52({.ard = true}) + matern12({.ard = true});
   if (!given.pooling)
-    options.pooling = std::min(policy.most_pooling, policy.least_pooling + policy.pooling_rows *
-                                                                               static_cast<double>(columns) /
-                                                                               static_cast<double>(rows));
+    options.pooling = policy.pooling_for(static_cast<double>(rows), static_cast<double>(columns));
   options.warp =
       given.warp || (!given.kernel && given.mean != Mean::linear);  // it would bend a period or a trend
   options.noise.local_scale = false;                                // one is added afterwards
@@ -101,8 +101,9 @@ Base with_local_scale(Base base, const ModelOptions& given) {
 
 }  // namespace
 
-GpCandidate::GpCandidate(Dataset shuffled, const ModelOptions& given)
-    : rows(std::move(shuffled)), model(train(rows.view(), gp_options(rows.rows(), rows.columns, given))) {
+GpCandidate::GpCandidate(Dataset shuffled, const ModelOptions& given, Index most_exact_rows)
+    : rows(std::move(shuffled)),
+      model(train(rows.view(), gp_options(rows.rows(), rows.columns, given, most_exact_rows))) {
   if (rows.rows() > 1)
     left_out = model.component()->first_gp().leave_out_last(
         std::min(rows.rows(), default_policy.most_left_out), given.threads);
@@ -144,6 +145,39 @@ Base GpCandidate::as_base(const ModelOptions& given) const {
       n < policy.fewest_rows_without_a_local_scale && 2 * std::ssize(distinct_keys(rows.y)) > n;
   return n > 1 && (given.noise.local_scale || is_small_and_untied) ? with_local_scale(std::move(base), given)
                                                                    : base;
+}
+
+Base train_class_gps(const Dataset& rows, const ModelOptions& given) {
+  const DefaultPolicy::ClassGps& policy = default_policy.class_gps;
+  ModelOptions options = given;
+  options.training.epochs = std::min(given.training.epochs, policy.evaluations);
+  options.local.blocks = given.local.blocks.value_or(policy.blocks);
+  options.local.neighbours = given.local.neighbours.value_or(policy.neighbours);
+  const Observations used = rows.view().last(std::min(rows.rows(), policy.most_rows));
+  if (!given.local.block_size && used.x.rows > policy.block && given.training.batch_size.value_or(0) == 0)
+    options.local.block_size = policy.block;
+  const Index classes = std::ssize(rows.class_names);
+  std::vector<SharedComponent> gps;
+  std::vector<std::vector<double>> means;
+  std::optional<Base> first;
+  for (Index k = 0; k < (classes == 2 ? 1 : classes); ++k) {
+    std::vector<double> is_of_class;
+    for (const double code : used.y) is_of_class.push_back(code == static_cast<double>(k) ? 1 : 0);
+    const Base own = GpCandidate(used.with_targets(is_of_class).take(index_range(0, used.x.rows)), options,
+                                 policy.most_exact_rows)
+                         .as_base(options);
+    gps.push_back(own.model.component());
+    means.push_back(own.out_of_sample.mean);
+    if (!first) first = own;
+  }
+  const auto all = std::make_shared<OneAgainstRest>(std::move(gps), shares_of_classes(rows, classes));
+  ModelSummary summary = first->model.summary();
+  summary.classes = classes;
+  summary.rows = rows.rows();
+  return {{all, std::move(summary)},
+          {},
+          all->of_means(means),
+          first->name + (classes == 2 ? "" : " of each class")};
 }
 
 Base train_tree_candidate(const Observations& rows, std::span<const Index> order, const ModelOptions& given) {

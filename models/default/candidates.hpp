@@ -2,6 +2,7 @@
 // rest.
 #pragma once
 
+#include <tapegp/models/default/policy.hpp>
 #include <tapegp/models/model.hpp>
 
 namespace tapegp {
@@ -16,7 +17,8 @@ struct Base {
 
 /// A GP on rows in a random order, so that the last few are a fair sample.
 struct GpCandidate {
-  GpCandidate(Dataset shuffled, const ModelOptions& given);
+  GpCandidate(Dataset shuffled, const ModelOptions& given,
+              Index most_exact_rows = default_policy.most_exact_rows);
 
   /// The places of the gross outliers, ascending.
   [[nodiscard]] std::vector<Index> find_outliers(const ModelOptions& given) const;
@@ -31,6 +33,9 @@ struct GpCandidate {
   Model model;
   Prediction left_out;
 };
+
+/// A quicker GP for each class against the rest, on rows in a random order.
+Base train_class_gps(const Dataset& rows, const ModelOptions& given);
 
 /// A tree under a network, or the network alone if the leaves add little. The last rows in `order` judge it.
 Base train_tree_candidate(const Observations& rows, std::span<const Index> order, const ModelOptions& given);

@@ -2,9 +2,11 @@
 
 #include <tapegp/engine/require.hpp>
 #include <tapegp/models/default/choice.hpp>
+#include <tapegp/models/default/classifier.hpp>
 #include <tapegp/models/default/outliers.hpp>
 #include <tapegp/models/default/policy.hpp>
 #include <tapegp/models/default/stacking.hpp>
+#include <tapegp/models/outputs.hpp>
 #include <tapegp/models/transform.hpp>
 
 namespace tapegp {
@@ -98,11 +100,16 @@ Model train_default(const Observations& rows, const ModelOptions& given) {
   const auto alone = [&] {
     options.ranks = {};  // so few rows are not worth sharing out
     const Dataset all = gathered(rows, given.ranks);
-    return on_a_gp(all.take(Random(options.seed, Random::Purpose::initialisation).permutation(all.rows())),
-                   options);
+    Dataset shuffled =
+        all.take(Random(options.seed, Random::Purpose::initialisation).permutation(all.rows()));
+    if (rows.outputs.cols > 0) return train_outputs(shuffled, options);
+    if (rows.class_names.empty()) return on_a_gp(std::move(shuffled), options);
+    return train_default_classifier(shuffled, options);
   };
-  const Model model =
-      given.ranks.total(rows.x.rows) > default_policy.most_rows_for_a_gp ? on_a_tree(rows, options) : alone();
+  const bool is_one_number = rows.class_names.empty() && rows.outputs.cols == 0;
+  const Model model = is_one_number && given.ranks.total(rows.x.rows) > default_policy.most_rows_for_a_gp
+                          ? on_a_tree(rows, options)
+                          : alone();
   ModelSummary summary = model.summary();
   summary.rows_in_order = false;
   if (cancelled) summary.training.stop_reason = StopReason::cancelled;

@@ -4,27 +4,12 @@
 #include <tapegp/models/corrections/pinball.hpp>
 #include <tapegp/models/corrections/quantile_training.hpp>
 #include <tapegp/models/default/contest.hpp>
+#include <tapegp/models/default/networks.hpp>
 
 namespace tapegp {
 namespace {
 
 double total(const std::vector<double>& values) { return std::reduce(values.begin(), values.end()); }
-
-QuantileTraining training_for(Index rows, Index columns, const DefaultPolicy::Network& size,
-                              const ModelOptions& given) {
-  const DefaultPolicy& policy = default_policy;
-  MlpOptions hidden = given.mlp;
-  if (hidden.widths == MlpOptions().widths) hidden.widths.assign(size.depth, size.width);
-  const Index ramps = std::min(rows / policy.rows_for_each_ramp, policy.most_ramps);
-  const Index batch = rows < policy.fewest_rows_for_a_batch ? policy.small_batch : policy.batch;
-  return {
-      .hidden = hidden,
-      .most_ramps = std::min(ramps, std::max(policy.fewest_ramps, policy.ramps_in_all / columns)),
-      .steps = rows < policy.fewest_rows_for_a_network ? 0 : size.steps,
-      .batch_size = rows_per_step(rows, given.training.batch_size.value_or(batch)),
-      .learning_rate = size.learning_rate * given.training.learning_rate / TrainingOptions().learning_rate,
-      .progress = given.training.progress};
-}
 
 }  // namespace
 
@@ -34,8 +19,8 @@ Contest::Contest(const Base& base, const Observations& rows, const Target& targe
       rows_(rows),
       target_(target),
       options_(options),
-      held_(std::min(base.judged.rows(), default_policy.most_held) / QuantileNetwork::folds *
-            QuantileNetwork::folds),
+      held_(std::min(base.judged.rows(), default_policy.most_held) / FoldNetworks::folds *
+            FoldNetworks::folds),
       expansion_(Expansion::learn(rows, options.cycles, numbers_)),
       spread_(rows.y.begin(), rows.y.end()) {
   const TargetScale& scale = target.scale;
@@ -120,14 +105,14 @@ Entrant Contest::train_network(const Prediction& base, const DefaultPolicy::Netw
   }
   const std::vector<double> features = QuantileStack::features(numbers_.x().row_range(first, n), blurred);
   const MatrixView x = column_major(features, std::ssize(features) / n);
-  QuantileTraining training = training_for(n, x.cols, size, options_);
+  NetworkTraining training = network_training(n, x.cols, size, options_);
   training.held = held_;
-  training.detail_pace = detail_pace;
   training.learning_rate *= std::sqrt(detail_pace);
-  const CrossFittedNetwork trained = train_quantile_network(x, errors, weights, training, where());
-  std::vector<double> quantiles(trained.out_of_fold.size());
-  QuantileStack::add(1, base, trained.out_of_fold, quantiles);
-  return {{.network = trained.network}, quantiles, loss_of(quantiles), trained.late_gain};
+  const CrossFittedNetwork trained =
+      train_quantile_network(x, errors, weights, training, detail_pace, where());
+  std::vector<double> quantiles(trained.out_of_fold.predicted.size());
+  QuantileStack::add(1, base, trained.out_of_fold.predicted, quantiles);
+  return {{.network = trained.network}, quantiles, loss_of(quantiles), trained.out_of_fold.late_gain};
 }
 
 TransformedTarget::Form Contest::form_for(const Prediction& on_scale) const {
@@ -150,6 +135,12 @@ TransformedTarget::Form Contest::form_for(const Prediction& on_scale) const {
   form.bias = std::clamp(total(residuals(y, p.mean)) / total(p.sd), -default_policy.most_bias,
                          default_policy.most_bias);
   return form;
+}
+
+double Contest::rmse_of(const Prediction& on_scale, const TransformedTarget::Form& form) const {
+  std::vector<double> y;
+  for (const double t : rows_.y.last(on_scale.mean.size())) y.push_back(target_.scale.restore(t));
+  return rmse_where_present(row_major(y, 1), form.restored(on_scale).mean);
 }
 
 }  // namespace tapegp

@@ -38,6 +38,9 @@ class Contest {
   /// How to take a prediction of the last rows back to the target: recalibrated, and with the mean's bias.
   [[nodiscard]] TransformedTarget::Form form_for(const Prediction& on_scale) const;
 
+  /// Of such a prediction's means, in the target's units.
+  [[nodiscard]] double rmse_of(const Prediction& on_scale, const TransformedTarget::Form& form) const;
+
   [[nodiscard]] Index held() const { return held_; }
   [[nodiscard]] const Expansion& expansion() const { return expansion_; }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include <tapegp/data/partition.hpp>
@@ -9,6 +10,10 @@ namespace tapegp {
 /// The thresholds by which the default model shapes its candidates and chooses among them. Losses are pinball
 /// losses, on training rows that a candidate did not see.
 struct DefaultPolicy {
+  [[nodiscard]] constexpr double pooling_for(double rows, double columns) const {
+    return std::min(most_pooling, least_pooling + pooling_rows * columns / rows);
+  }
+
   // The GP.
 
   Index most_exact_rows = 6000;      ///< above these, a factor takes seconds, and neighbours do as well
@@ -83,6 +88,50 @@ struct DefaultPolicy {
   double least_gain_from_stack = 0.005;  ///< over a GP by itself, which can answer more
   double chance_gain_rows = 3;           ///< this over the held rows is what luck can gain on them
   double most_bias = 0.25;               ///< of the mean, in sds; more would be the work of a few rows
+
+  // The SVGP of classes or of several outputs.
+  Index most_joint_inducing = 64;
+  Index fewest_joint_inducing = 32;
+  double joint_inducing_budget = 200;  ///< over the root of the latent functions, which holds the time level
+  int joint_steps = 150;
+  double joint_learning_rate = 0.03;
+  Index joint_folds = 3;                  ///< that judge it
+  Index most_rows_for_every_fold = 1500;  ///< with more, one fold judges well enough
+
+  // Classes.
+  /// A GP for each class is trained more briefly than one of a number.
+  struct ClassGps {
+    Index most_classes = 8;  ///< with more, one SVGP takes them all
+    Index most_rows = 50'000;
+    Index most_exact_rows = 2000;
+    int evaluations = 25;
+    Index block = 256;
+    Index blocks = 8;
+    Index neighbours = 48;
+  } class_gps;
+  Network additive_classifier{0, 0, 600, 0.03};  ///< with no hidden layer
+  /// Against the summed log loss. A class tells less than a number does, so networks overfit sooner.
+  struct ClassPrices {
+    double gates, weights;
+  };
+  ClassPrices additive_prices{0.3, 2};
+  ClassPrices network_prices{2, 0.7};
+  double class_dropout = 0.2;
+  // Priors on the pool's weights, likewise. Without them a few rows would set the weights, and rows that are
+  // all right would make it certain.
+  double pull_to_equal_weights = 8;
+  double pull_to_a_total_of_1 = 0.5;
+  double least_pooled_weight = 0.03;  ///< a member with less is not worth its time
+  double rows_of_doubt = 0.25;        ///< this over the rows is the chance that a row is like no other
+
+  // Several outputs.
+  Index fewest_values_of_an_output = 2;
+  double least_share_to_impute = 0.05;  ///< of the rows; fewer would add too little
+  double imputed_error_within =
+      0.9;  ///< of the error from the inputs alone; else the other outputs tell nothing
+  /// Between the errors of an output's own model and the joint GP's. It is set low, so that a chance
+  /// difference in their size moves the weights little.
+  double error_correlation = 0.75;
 };
 
 inline constexpr DefaultPolicy default_policy;

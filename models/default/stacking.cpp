@@ -74,10 +74,14 @@ Model stack(const Base& base, const Observations& rows, const Target& target, co
       {"a quantile network on a linear model", on_linear.loss / of_base, on_linear.member.weight}};
   if (!stacks) {
     // The mean on the way back from a transform depends on the errors' shape, which need not be normal.
-    return chosen(base.model.component(), contest.form_for(base.out_of_sample), summary);
+    const TransformedTarget::Form form = contest.form_for(base.out_of_sample);
+    summary.held_out_rmse = contest.rmse_of(base.out_of_sample, form);
+    return chosen(base.model.component(), form, summary);
   }
 
-  TransformedTarget::Form form = contest.form_for(Prediction::of_quantiles(quantiles));
+  const Prediction of_stack = Prediction::of_quantiles(quantiles);
+  TransformedTarget::Form form = contest.form_for(of_stack);
+  summary.held_out_rmse = contest.rmse_of(of_stack, form);
   // The networks have learnt spread targets, which only rounding takes back to whole ones.
   form.limits.is_whole = target.is_whole;
   std::vector members{on_base.member, on_linear.member};

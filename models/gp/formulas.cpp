@@ -23,12 +23,15 @@ Prior::Prior(Parameters& parameters, const KernelRecipe& kernel, Mean mean, cons
   kernel_ = kernel(parameters, inputs);
   require<OptionError>(kernel_ != nullptr, "the kernel's recipe made no kernel");
   if (mean != Mean::zero)
-    level_ = parameters.add("mean", inputs.mean, {.unit = {target.scale}, .origin = {target.centre}});
+    level_ = parameters.add("mean", {1, inputs.latents}, std::vector(inputs.latents, inputs.mean),
+                            {.unit = {target.scale}, .origin = {target.centre}});
   if (mean == Mean::linear) {
     std::vector<double> units;
-    for (const KernelInputs::Column& column : inputs.columns) units.push_back(target.scale / column.unit);
-    slopes_ = parameters.add("mean.slopes", {std::ssize(units)}, std::vector<double>(units.size()),
-                             {.unit = units});
+    for (Index latent = 0; latent < inputs.latents; ++latent) {
+      for (const KernelInputs::Column& column : inputs.columns) units.push_back(target.scale / column.unit);
+    }
+    slopes_ = parameters.add("mean.slopes", {std::ssize(inputs.columns), inputs.latents},
+                             std::vector<double>(units.size()), {.unit = units});
   }
 }
 
@@ -56,7 +59,11 @@ Var projection(const Prior& prior, const Posterior& posterior, Var z) {
 Moments marginals(const Prior& prior, const Posterior& posterior, Var z, Var projected) {
   const Var a = projected;
   Var variance = prior.variance(z) - sum_of_squares(a, Per::row);
-  if (posterior.root.matrix) variance = variance + sum_of_squares(matmul(a, posterior.root), Per::row);
+  if (posterior.root.matrix) {
+    const Var of_q = sum_of_squares(matmul(a, posterior.root), Per::row);
+    variance = variance +
+               (posterior.weights.cols() == 1 ? of_q : reshape(of_q, {a.rows(), posterior.weights.cols()}));
+  }
   return {matmul(a, posterior.weights) + prior.mean(z), variance};
 }
 

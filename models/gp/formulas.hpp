@@ -31,7 +31,8 @@ class Prior {
 };
 
 /// What is known of f, through whitened values v = L⁻¹(u − mean) at the anchors: v ~ N(weights, S Sᵀ). For
-/// the exact GP, u is the observed y, so S is absent.
+/// the exact GP, u is the observed y, so S is absent. Several latent functions each have a column of weights,
+/// and a matrix of the batch S.
 struct Posterior {
   Var anchors;
   Triangle factor;  ///< L, of u's prior covariance

@@ -7,6 +7,8 @@
 namespace tapegp {
 namespace {
 
+Var column_of(Var matrix, Index column) { return block(matrix, 0, column, matrix.rows(), 1); }
+
 void report_classes(Var probabilities, Index first, Prediction& out) {
   const std::vector<double> found = transpose(probabilities).read();
   const Index classes = std::ssize(out.classes);
@@ -103,9 +105,15 @@ void GaussianProcess::summarise() {
     if (scalers[j].scale > 0) varies[regressor->expansion().input_of(j)] = true;
   }
   summary.unused_columns = places_where(summary.columns, [&](Index j) { return !varies[j]; });
+  const Likelihood& likelihood = regressor->likelihood();
+  summary.classes = likelihood.has_labels() ? std::ssize(likelihood.classes()) : 0;
+  summary.outputs = likelihood.outputs();
+  summary.target_range = likelihood.range();
   const Var centre = regressor->features(conditioning_.constant(0, {1, std::ssize(scalers)}));
-  const Moments y = regressor->likelihood().given(centre, regressor->prior().mean(centre));
-  summary.noise_sd = regressor->target_scaler().scale * std::sqrt(y.variance.item() + jitter_as_noise());
+  const Moments y = likelihood.given(
+      centre, conditioning_.constant(0, {1, likelihood.latents()}) + regressor->prior().mean(centre));
+  summary.noise_sd =
+      regressor->target_scaler().scale * std::sqrt(mean(y.variance).item() + jitter_as_noise());
 }
 
 Var GaussianProcess::noise(Var z) const {
@@ -127,17 +135,30 @@ Prediction GaussianProcess::predict(MatrixView x, int threads) const {
   Prediction out = Prediction::of_size(x.rows);
   out.classes.assign(likelihood.classes().begin(), likelihood.classes().end());
   out.probabilities.resize(x.rows * out.classes.size());
+  if (likelihood.outputs() > 1) out.outputs.assign(likelihood.outputs(), Prediction::of_size(x.rows));
   for_each_query_chunk(x.rows, threads, [&](Tape& tape, Index first, Index count) {
+    if (count == 0) return;
     const Var z = regressor->features(regressor->inputs(tape, x.row_range(first, count)));
     const Moments f = moments(z);
     if (regressor->has_gaussian_noise()) return report_with_noise(f, noise(z), first, out);
+    if (!out.outputs.empty()) return report_outputs(z, f, first, out);
     if (out.classes.empty()) return report(likelihood.predictive(z, f), f.variance, 0, first, out);
-    report({f.mean, tape.constant(0)}, f.variance, 0, first, out);
+    report({column_of(f.mean, 0), tape.constant(0)}, mean(f.variance, Per::row), 0, first, out);
     report_classes(likelihood.probabilities(z, f), first, out);
   });
+  if (likelihood.has_labels()) return Prediction::of_labels(std::move(out.probabilities), summary.classes);
+  if (!out.outputs.empty()) return Prediction::of_outputs(std::move(out.outputs));
   if (!regressor->has_gaussian_noise() && out.classes.empty())
     out.shape = std::make_shared<LikelihoodShape>(shared_from_this(), x, out, threads);
   return out;
+}
+
+void GaussianProcess::report_outputs(Var z, const Moments& f, Index first, Prediction& out) const {
+  const Moments y = regressor->likelihood().predictive(z, f);
+  const Var latent_variance = y.variance - regressor->likelihood().given(z, f.mean).variance;
+  for (Index k = 0; k < std::ssize(out.outputs); ++k)
+    report({column_of(y.mean, k), column_of(y.variance, k)}, column_of(latent_variance, k), 0, first,
+           out.outputs[k]);
 }
 
 std::vector<double> GaussianProcess::distribution(MatrixView x, std::span<const double> y,

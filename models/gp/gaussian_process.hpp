@@ -19,6 +19,7 @@ class GaussianProcess : public Component, public std::enable_shared_from_this<Ga
   }
   void save(Archive archive) const final;
   [[nodiscard]] const GaussianProcess& first_gp() const final { return *this; }
+  [[nodiscard]] Index classes() const final { return summary.classes; }
   [[nodiscard]] bool is_one_gp() const final { return true; }
 
   /// If every prediction draws on one posterior.
@@ -68,6 +69,7 @@ class GaussianProcess : public Component, public std::enable_shared_from_this<Ga
   /// The moments of y, and the variance of f.
   /// In the data's units. That share of the latent variance is still to be added to y's.
   void report(const Moments& y, Var latent_variance, double latent_share, Index first, Prediction& out) const;
+  void report_outputs(Var z, const Moments& f, Index first, Prediction& out) const;
   [[nodiscard]] double jitter_as_noise() const {
     return regressor->inference().needs_rows() ? summary.jitter : 0;
   }

@@ -76,7 +76,14 @@ Regressor::Regressor(const Observations& rows, const ModelOptions& options)
 
   const Scaler seen{(targets.centre - form_.target.centre) / form_.target.scale,
                     targets.scale / form_.target.scale};
-  add_gp(*specified, {rows.names, seen, [&] { return distinct_keys(y); }, z}, random);
+  const auto distinct_targets = [&] {
+    std::vector<double> values = y;  // and any class that no training row has
+    for (std::size_t code = 0; code < rows.class_names.size(); ++code)
+      values.push_back(static_cast<double>(code));
+    return distinct_keys(values);
+  };
+  add_gp(*specified, {rows.names, seen, distinct_targets, z, std::max<Index>(1, rows.outputs.cols)}, random);
+  require_possible_targets(rows);
   if (likelihood_->takes_raw_targets()) {
     forget_rows();
     data_ = upload(rows_arena_, standardised(expanded.x(), rows));
@@ -91,6 +98,19 @@ Regressor::Regressor(const Observations& rows, const ModelOptions& options)
 }
 
 Regressor::~Regressor() = default;
+
+void Regressor::require_possible_targets(const Observations& rows) const {
+  require<OptionError>(rows.class_names.empty() || likelihood_->has_labels(),
+                       "the target is a class, so its `likelihood` must be bernoulli or softmax");
+  require<OptionError>(
+      rows.noise_variances.empty() || !likelihood_->takes_raw_targets() || likelihood_->name().empty(),
+      "known noise adds to a target's own, which the {} likelihood does not have", likelihood_->name());
+  for (Index i = 0; i < rows.x.rows; ++i) {
+    const std::string_view objection = likelihood_->objection_to(rows.y[i]);
+    require(objection.empty(), "for the {} likelihood each target {}, but one is {}", likelihood_->name(),
+            objection, rows.y[i]);
+  }
+}
 
 void Regressor::find_scalers(MatrixView x, Scaler targets) {
   for (Index j = 0; j < x.cols; ++j) {
@@ -140,15 +160,16 @@ void Regressor::add_gp(const Specification& specification, Start start, Random& 
                 form_.standardise.inputs ? 0 : -input.centre,
                 start.names.empty() ? "" : start.names[source],
                 j > 0 && expansion.input_of(j - 1) == source,
-                expansion.joins_previous(j)};
+                expansion.joins_previous(j),
+                expansion.role_of(j) == Expansion::Role::indicator};
     }
     return inputs;
   };
   KernelInputs inputs = kernel_inputs();
   const Index features = std::ssize(inputs.columns);
-  likelihood_ =
-      specification.likelihood(parameters_, {features, form_.target, inputs.variance, inputs.variance_unit,
-                                             form_.noise_head, start.distinct_targets, &random});
+  likelihood_ = specification.likelihood(
+      parameters_, {features, form_.target, inputs.variance, inputs.variance_unit, form_.noise_head,
+                    start.distinct_targets, &random, start.outputs});
   require<OptionError>(likelihood_ != nullptr, "the likelihood's recipe made no likelihood");
   const auto is_of_head = [](const Parameters::Entry& entry) { return entry.name.starts_with("noise.head"); };
   require<OptionError>(
@@ -157,22 +178,25 @@ void Regressor::add_gp(const Specification& specification, Start start, Random& 
   if (likelihood_->takes_raw_targets()) {
     const Scaler raw{form_.target.restore(start.targets.centre), form_.target.scale * start.targets.scale};
     form_.target = {};
-    start.targets = start.sample.rows > 0 ? latent_start(*likelihood_, parameters_, features, raw) : Scaler();
+    start.targets = start.sample.rows > 0 && likelihood_->latents() == 1
+                        ? latent_start(*likelihood_, parameters_, features, raw)
+                        : Scaler();
     inputs = kernel_inputs();
   }
+  inputs.latents = likelihood_->latents();
   prior_ = std::make_unique<Prior>(parameters_, specification.kernel, form_.mean, inputs, form_.target);
   inference_->add_parameters(parameters_, inputs, start.sample, random);
 
   Tape tape(parameters_, Tape::Mode::prediction);
   has_gaussian_noise_ = static_cast<bool>(likelihood_->gaussian_noise(tape.constant(0, {1, features})));
-  require<OptionError>(
-      has_gaussian_noise_ || !inference_->needs_rows(),
-      "{} needs Gaussian noise; for an ordinal target or another likelihood, use svgp, ne-svgp or auto",
-      name_of(form_.preset));
+  require<OptionError>(has_gaussian_noise_ || !inference_->needs_rows(),
+                       "{} needs Gaussian noise; for classes, several outputs or another likelihood, use "
+                       "svgp, ne-svgp or auto",
+                       name_of(form_.preset));
 }
 
 Index Regressor::numbers_per_row() const {
-  constexpr Index in_a_quadrature = 150;
+  constexpr Index in_a_quadrature = 200;
   const Index quadratures = has_gaussian_noise_ ? 0 : std::max<Index>(2, std::ssize(likelihood_->classes()));
   return tapegp::numbers_per_row(std::ssize(form_.inputs), form_.warp, form_.network) +
          quadratures * in_a_quadrature;
@@ -242,21 +266,32 @@ StandardRows Regressor::standardised(MatrixView x, const Observations& observati
                     standardise(row_major(observations.y, 1), {&form_.target, 1})};
   for (const double variance : observations.noise_variances)
     rows.known_noise.push_back(variance / form_.target.scale / form_.target.scale);
+  if (observations.outputs.cols == 0) return rows;
+  rows.y = columns_of(observations.outputs);
+  if (std::ranges::none_of(rows.y, [](double y) { return std::isnan(y); })) return rows;
+  for (double& y : rows.y) {
+    rows.present.push_back(std::isnan(y) ? 0 : 1);
+    if (std::isnan(y)) y = 0;
+  }
   return rows;
 }
 
 Regressor::Data Regressor::upload(Arena& arena, const StandardRows& rows) const {
-  const Index count = std::ssize(rows.y);
-  require(rows.x.size() == rows.y.size() * form_.inputs.size(), "the rows do not fit the model");
+  const Index count = std::ssize(rows.x) / std::ssize(form_.inputs);
+  const Index outputs = likelihood_ ? likelihood_->outputs() : std::ssize(rows.y) / count;
+  require(std::ssize(rows.x) == count * std::ssize(form_.inputs) && std::ssize(rows.y) == count * outputs,
+          "the rows do not fit the model");
   const auto copy = [&](std::span<const double> values, Index columns) {
     return values.empty() ? Tensor() : arena.copy_of(values, {count, columns}, parameters_.dtype());
   };
-  return {copy(rows.x, std::ssize(form_.inputs)), copy(rows.y, 1), copy(rows.known_noise, 1)};
+  return {copy(rows.x, std::ssize(form_.inputs)), copy(rows.y, outputs), copy(rows.known_noise, 1),
+          copy(rows.present, outputs)};
 }
 
 Rows Regressor::rows_of(const Data& data, const Batch& batch) const {
   return {features(batch.take(data.x)), batch.take(data.y),
-          data.known_noise ? batch.take(data.known_noise) : Var()};
+          data.known_noise ? batch.take(data.known_noise) : Var(),
+          data.present ? batch.take(data.present) : Var()};
 }
 
 }  // namespace tapegp

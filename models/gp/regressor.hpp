@@ -15,6 +15,7 @@ struct Specification;
 /// Rows in a model's standardised units, column by column.
 struct StandardRows {
   std::vector<double> x, y, known_noise;
+  std::vector<double> present;  ///< as in Rows. Only an SVGP has it, so it is never saved
 };
 void fields(Archive& archive, StandardRows& rows);
 
@@ -83,7 +84,7 @@ class Regressor {
 
  private:
   struct Data {
-    Tensor x, y, known_noise;
+    Tensor x, y, known_noise, present;
   };
   /// The starting values of a fit.
   struct Start {
@@ -91,10 +92,12 @@ class Regressor {
     Scaler targets;  ///< as the model sees them
     std::function<std::vector<double>()> distinct_targets;
     MatrixView sample;  ///< of the features
+    Index outputs = 1;
   };
   using Stored = std::map<std::string, std::vector<double>>;
 
   Regressor(Archive archive, const LoadOptions& options, const Stored& values);
+  void require_possible_targets(const Observations& rows) const;
   void find_scalers(MatrixView x, Scaler targets);
   void add_features(const FeaturesRecipe& own, Random& random);
   void add_gp(const Specification& specification, Start start, Random& random);

@@ -57,6 +57,7 @@ void Regressor::save(Archive archive) const {
   archive.put("inference", std::string(inference_->name()))
       .put("sizes", inference_->sizes())
       .put("parameters", stored);
+  if (likelihood_->outputs() > 1) archive.put("outputs", likelihood_->outputs());
   if (has_own_parts()) archive.put("probe", probe());
   archive.put("rows", inference_->needs_rows()
                           ? StandardRows{values(data_.x), values(data_.y), values(data_.known_noise)}
@@ -91,10 +92,13 @@ Regressor::Regressor(Archive archive, const LoadOptions& options, const Stored& 
   const Index inputs = form_.expansion.inputs(std::ssize(form_.inputs));
   require(form_.expansion.width(inputs) == std::ssize(form_.inputs), "the scalers do not fit the inputs");
 
+  require(!archive.has("outputs") || archive.get<Index>("outputs") <= count_values(values),
+          "it has too many outputs");
   Random unused(0);
   add_features(form_.has_own_features ? options.features : nullptr, unused);
   add_gp(specification,
-         {.distinct_targets = [classes = archive.get<std::vector<double>>("classes")] { return classes; }},
+         {.distinct_targets = [classes = archive.get<std::vector<double>>("classes")] { return classes; },
+          .outputs = archive.has("outputs") ? archive.get<Index>("outputs") : 1},
          unused);
   require(values.size() == parameters_.entries().size(),
           "the parameters do not fit the kernel, likelihood and features");
@@ -114,7 +118,7 @@ std::vector<double> Regressor::probe() const {
   constexpr double anywhere = 0.7;
   Tape tape(parameters_, Tape::Mode::prediction);
   const Var z = features(tape.constant(anywhere, {1, std::ssize(form_.inputs)}));
-  const Moments y = likelihood_->given(z, tape.constant(anywhere));
+  const Moments y = likelihood_->given(z, tape.constant(anywhere, {1, likelihood_->latents()}));
   return side_by_side(z, side_by_side(y.mean, y.variance)).read();
 }
 

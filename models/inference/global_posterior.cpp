@@ -21,7 +21,7 @@ GlobalPosterior::GlobalPosterior(Conditioning trained, const Make& make)
   weights_ = found.weights.value();
   if (found.root.matrix) root_ = found.root.matrix.value();
   if (!root_) summary.rows = anchors_.rows();
-  numbers_per_query_ += (root_ ? 2 : 1) * anchors_.rows();
+  numbers_per_query_ += (root_ ? 1 + weights_.cols() : 1) * anchors_.rows();
   shared_bytes_ = factor_.bytes();
   summarise();
 }

@@ -46,13 +46,16 @@ class VariationalInference final : public Inference {
       in_data_units.unit.insert(in_data_units.unit.end(), m, column.unit);
       in_data_units.origin.insert(in_data_units.origin.end(), m, column.centre);
     }
-    std::vector<double> identity(m * m);
-    for (Index i = 0; i < m; ++i) identity[i * m + i] = 1;
+    const Index latents = inputs.latents;
+    parameters.require_room({m, m, latents});
+    std::vector<double> identity(m * m * latents);
+    for (Index i = 0; i < m * latents; ++i) identity[i * m + i % m] = 1;
     points_ = parameters.add("inducing.points", {m, inducing_points.cols}, columns_of(inducing_points),
                              in_data_units);
     // Whitened means end up several units from 0, as far as a hyperparameter has to go.
-    mean_ = parameters.add("inducing.mean", {m}, std::vector<double>(m), {.pace = hyperparameter_pace});
-    root_ = parameters.add("inducing.root", {m, m}, identity);
+    mean_ = parameters.add("inducing.mean", {m, latents}, std::vector<double>(m * latents),
+                           {.pace = hyperparameter_pace});
+    root_ = parameters.add("inducing.root", {m, m, latents}, identity);
   }
 
   [[nodiscard]] Var loss(const Prior& prior, const Likelihood& likelihood, const Rows& batch,
@@ -60,7 +63,7 @@ class VariationalInference final : public Inference {
     const Posterior q = posterior(prior, batch.z.tape(), jitter);
     const Var fit = mean(likelihood.expected_log_density(batch, marginals(prior, q, batch.z)));
     const Var twice_kl = sum_of_squares(tril(q.root.matrix)) + sum_of_squares(q.weights) -
-                         log_determinant(q.root) - static_cast<double>(q.anchors.rows());
+                         sum(log_determinant(q.root)) - static_cast<double>(q.weights.shape().size());
     return twice_kl / static_cast<double>(2 * total_rows) - fit;
   }
 
@@ -76,15 +79,18 @@ class VariationalInference final : public Inference {
       // Only with Gaussian noise is a long step safe. Else the precision could turn negative, or the mean
       // overshoot.
       if (!is_conjugate)
-        gamma = minimum(gamma, longest_precision_step / sqrt(sum_of_squares(tril(curvature))));
+        gamma = minimum(gamma, longest_precision_step / sqrt(sum_of_squares(tril(curvature), Per::matrix)));
       const Triangle gain = cholesky(add_diagonal(gamma * curvature, 1));
       // S times a factor of the gain's inverse. Factorising the new Σ itself would square S's condition
       // number.
       const Var identity = add_diagonal(tape.constant(0, s.matrix.shape()), 1);
       const Var root = matmul(tril(s.matrix), cholesky(outer(solve(identity, gain.t()))));
-      Var move = gamma * matmul(root, matmul(transpose(root), tape.gradient_of(mean_)));
-      if (!is_conjugate) move = move / maximum(1, sqrt(sum_of_squares(move)) / longest_mean_step);
-      return std::vector{std::pair(mean_, tape(mean_) - move), std::pair(root_, root)};
+      const Var slopes = reshape(tape.gradient_of(mean_), {root.rows(), 1, root.shape().batch});
+      Var move = gamma * matmul(root, matmul(transpose(root), slopes));
+      if (!is_conjugate)
+        move = move / maximum(1, sqrt(sum_of_squares(move, Per::matrix)) / longest_mean_step);
+      return std::vector{std::pair(mean_, tape(mean_) - reshape(move, tape(mean_).shape())),
+                         std::pair(root_, root)};
     };
   }
 

@@ -47,6 +47,7 @@ struct KernelInputs {
     bool continues_input =
         false;  ///< whether it comes from the same input as the column before, as a category's do
     bool shares_length = false;  ///< whether it also has that column's lengthscale
+    bool is_indicator = false;   ///< of one level of a category
   };
 
   /// The first column of each input, and then the count of all.
@@ -58,6 +59,7 @@ struct KernelInputs {
   double variance = 1;        ///< likewise: what a kernel's variance should start at
   bool are_features = false;  ///< whether the points are a network's features
   bool is_factor = false;     ///< whether it multiplies a kernel that already has a variance
+  Index latents = 1;          ///< how many functions share the kernel
 };
 
 /// Makes a kernel for one fit, adding its parameters.

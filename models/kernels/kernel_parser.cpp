@@ -31,7 +31,10 @@ const std::vector<Family>& families() {
       {"rational_quadratic", rational_quadratic, {"lengthscale", "variance", "alpha", "ard", "columns"}},
       {"periodic", periodic, {"period", "lengthscale", "variance", "ard", "columns"}},
       {"linear", linear, {"variance", "ard", "columns"}},
-      {"constant", constant, {"variance"}}};
+      {"constant", constant, {"variance"}},
+      {"spectral_mixture", spectral_mixture, {"components", "period", "lengthscale", "variance", "columns"}},
+      {"additive", additive, {"order", "lengthscale", "variance", "columns"}},
+      {"coregion", coregion, {"rank", "variance", "columns"}}};
   return all;
 }
 
@@ -149,6 +152,11 @@ class Parser {
     if (key == "ard" && take('=')) fail("ard takes no value");
     if (key == "ard") return;
     expect('=', "'='");
+    if (key == "components" || key == "order" || key == "rank") {
+      options.terms = positive_or_zero<Index>(word("[](),"));
+      if (options.terms == 0) fail("expected a whole number above 0");
+      return;
+    }
     auto& numbers = key == "lengthscale" ? options.lengthscale
                     : key == "variance"  ? options.variance
                     : key == "period"    ? options.period

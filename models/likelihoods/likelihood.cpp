@@ -19,10 +19,10 @@ Var shaped_like(Var f, Var result, std::string_view what) {
 
 // On smooth integrands the trapezium rule converges as fast as Gauss–Hermite, and needs no table.
 Likelihood::Likelihood(Parameters& parameters) : arena_(parameters.backend()) {
-  constexpr int reach = 5;  // in standard deviations
+  constexpr int reach = 19;  // in nodes. Beyond its 6.3 sds lies a ten-billionth of the weight
   constexpr int nodes_in_each = 3;
   std::vector<double> nodes, weights;
-  for (int i = -reach * nodes_in_each; i <= reach * nodes_in_each; ++i) {
+  for (int i = -reach; i <= reach; ++i) {
     nodes.push_back(static_cast<double>(i) / nodes_in_each);
     weights.push_back(std::exp(-nodes.back() * nodes.back() / 2));
   }
@@ -33,9 +33,8 @@ Likelihood::Likelihood(Parameters& parameters) : arena_(parameters.backend()) {
 }
 
 Var Likelihood::expectation(const Moments& f, const std::function<Var(Var)>& g) const {
-  constexpr double least_variance = 1e-12;  // sqrt has no slope at 0
   Tape& tape = f.mean.tape();
-  const Var at_nodes = f.mean + sqrt(relu(f.variance) + least_variance) * tape.constant(nodes_);
+  const Var at_nodes = f.mean + sd_of(f) * tape.constant(nodes_);
   const Var values = g(at_nodes);
   // What does not depend on f, such as a fixed variance, has fewer columns or rows.
   return matmul(values.shape() == at_nodes.shape() ? values : values + tape.constant(0, at_nodes.shape()),

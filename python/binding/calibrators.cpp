@@ -21,8 +21,8 @@ struct HeldPredictions {
     fields.take("group_names", group_names);
     if (const auto subjects = fields.get<std::optional<Vector<Index>>>("subjects"))
       shares = Sets(keys_of(view(*subjects))).shared_weights();
-    if (fields.get("are_new_subjects", false))
-      shares.assign(std::max(view(mean).size(), view(lower).size()), weight_of_a_new_subject);
+    if (const auto count = fields.get<Index>("new_subjects"); count > 0)
+      shares.assign(count, weight_of_a_new_subject);
     require<OptionError>(shares.empty() || !weights, "give weights or subjects, but not both");
     range = fields.target_range().value_or(TargetRange());
     validate(range);
@@ -59,7 +59,8 @@ void bind_split_and_cross(nb::module_& module) {
       .def(
           "__init__",
           [](SplitConformal* made, const Vector<>& y, const HeldPredictions& rows, const std::string& score) {
-            without_gil([&] { new (made) SplitConformal(view(y), rows.predicted(), score_named(score)); });
+            new (made) SplitConformal(
+                without_gil([&] { return SplitConformal(view(y), rows.predicted(), score_named(score)); }));
           })
       .def("intervals",
            [](const SplitConformal& c, const HeldPredictions& queries, const nb::dict& options) {
@@ -199,6 +200,18 @@ void bind_calibrators(nb::module_& module) {
            })
       .def("sets", [](const OrdinalConformal& c, const Matrix& probabilities, double alpha) {
         return to_python(c.sets(view(probabilities), alpha));
+      });
+  nb::class_<ClassConformal>(module, "ClassConformal")
+      .def("__init__",
+           [](ClassConformal* made, const Vector<>& y, const Matrix& probabilities,
+              const HeldPredictions& rows) {
+             new (made) ClassConformal(view(y), view(probabilities), rows.predicted().strata());
+           })
+      .def("sets", [](const ClassConformal& c, const Matrix& probabilities, const HeldPredictions& queries,
+                      const std::vector<std::string>& names, const nb::dict& options) {
+        const PredictOptions request = Keywords(options).request();
+        return to_python(without_gil(
+            [&] { return c.sets(view(probabilities), request, queries.predicted().strata(), names); }));
       });
   module.def("find_anomalies", anomalies_among);
   module.def("measure", measure_intervals);

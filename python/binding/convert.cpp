@@ -1,7 +1,11 @@
 #include "convert.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include <thread>
+#include <utility>
+
+#include <tapegp/engine/vectors.hpp>
 #include <tapegp/io/cells.hpp>
 #include <tapegp/report/spelling.hpp>
 
@@ -9,6 +13,22 @@ namespace tapegp::python {
 namespace {
 
 unsigned long main_thread = 0;
+thread_local std::exception_ptr deferred;
+
+/// As Python exits, it ends a thread that asks for the GIL by unwinding its stack, which in C++ would abort
+/// the process. Such a thread waits for the end instead, as from Python 3.14 on.
+template <class Ask>
+[[gnu::noinline]] void ask_for_gil(const Ask& ask) {
+  struct Wait {
+    ~Wait() {
+      while (is_unwinding)
+        std::this_thread::sleep_for(std::chrono::hours(1));  // NOLINT(bugprone-infinite-loop)
+    }
+    bool is_unwinding = true;
+  } wait;
+  ask();
+  wait.is_unwinding = false;
+}
 
 std::string keyword(std::string_view name, std::string_view value) {
   // scikit-learn gives some of the library's names another meaning.
@@ -27,31 +47,43 @@ std::string keyword(std::string_view name, std::string_view value) {
 }
 
 void write_to_stderr(std::string_view text) {
-  const nb::gil_scoped_acquire held;
+  PyGILState_STATE state{};
+  ask_for_gil([&] { state = PyGILState_Ensure(); });
   try {
     const nb::object stream = nb::module_::import_("sys").attr("stderr");
     stream.attr("write")(text);
     stream.attr("flush")();
   } catch (const nb::python_error& error) {
-    // A closed stream must not cost a fit, but Ctrl-C must not be lost.
-    if (error.matches(PyExc_KeyboardInterrupt)) PyErr_SetInterrupt();
+    // A closed or absent stream must not cost a fit. Anything else is from a handler of a signal.
+    const bool is_of_stream = error.matches(PyExc_OSError) || error.matches(PyExc_ValueError) ||
+                              error.matches(PyExc_AttributeError);
+    if (!is_of_stream || error.matches(PyExc_TimeoutError)) deferred = std::current_exception();
   }
+  PyGILState_Release(state);
 }
 
 }  // namespace
 
-nb::tuple to_python(Intervals intervals) {
-  std::vector<double> ends(2 * intervals.lower.size());
-  for (std::size_t i = 0; i < intervals.lower.size(); ++i) {
-    ends[2 * i] = intervals.lower[i];
-    ends[2 * i + 1] = intervals.upper[i];
+nb::object side_by_side(std::span<const MatrixView> columns) {
+  std::vector<double> values = reserved(columns[0].rows * std::ssize(columns));
+  for (Index i = 0; i < columns[0].rows; ++i) {
+    for (const MatrixView& column : columns) values.push_back(column(i, 0));
   }
-  const auto arrays = [](std::vector<std::vector<double>>& columns) {
+  return array(std::move(values), std::ssize(columns));
+}
+
+nb::tuple to_python(Intervals intervals) {
+  std::vector<MatrixView> columns;
+  for (const Intervals& own :
+       intervals.by_output.empty() ? std::span(&intervals, 1) : std::span(intervals.by_output))
+    columns.insert(columns.end(), {row_major(own.lower, 1), row_major(own.upper, 1)});
+  const nb::object ends = intervals.sets.empty() ? side_by_side(columns) : array(std::move(intervals.sets));
+  const auto arrays = [](std::vector<std::vector<double>>& several) {
     nb::list all;
-    for (std::vector<double>& column : columns) all.append(array(std::move(column)));
+    for (std::vector<double>& column : several) all.append(array(std::move(column)));
     return all;
   };
-  return nb::make_tuple(array(std::move(ends), 2), arrays(intervals.quantiles), arrays(intervals.exceedances),
+  return nb::make_tuple(ends, arrays(intervals.quantiles), arrays(intervals.exceedances),
                         spelled(intervals.warning));
 }
 
@@ -86,7 +118,16 @@ Notes spelled(Notes notes) {
   return notes;
 }
 
+Released::~Released() {
+  ask_for_gil([&] { PyEval_RestoreThread(state_); });
+}
+
+void raise_deferred() {
+  if (deferred) std::rethrow_exception(std::exchange(deferred, nullptr));
+}
+
 void check_signals() {
+  raise_deferred();
   // No other thread gets signals, and one that took the GIL as Python exits would be killed.
   if (PyThread_get_thread_ident() != main_thread) return;
   const nb::gil_scoped_acquire held;

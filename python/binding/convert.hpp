@@ -51,7 +51,10 @@ nb::object array(std::vector<T> values, std::optional<Index> columns = {}) {
   return nb::cast(nb::ndarray<nb::numpy, T>(kept->data(), columns ? 2 : 1, shape.data(), owner));
 }
 
-/// (ends, quantiles, exceedances, warning). The ends are a matrix of two columns.
+nb::object side_by_side(std::span<const MatrixView> columns);
+
+/// (ends, quantiles, exceedances, warning). The ends have two columns for each output. In their place, sets
+/// have a flag for each class, row after row.
 nb::tuple to_python(Intervals intervals);
 
 /// A frame that keeps alive what it views.
@@ -78,13 +81,31 @@ Notes spelled(Notes notes);
 
 /// Throws what a handler of a signal raises, such as KeyboardInterrupt. Call it without the GIL.
 void check_signals();
+/// Throws what such a handler raised while the progress bar was drawn.
+void raise_deferred();
+
+/// While it lives, this thread does not hold the GIL.
+class Released {
+ public:
+  Released() : state_(PyEval_SaveThread()) {}
+  Released(const Released&) = delete;
+  Released& operator=(const Released&) = delete;
+  ~Released();
+
+ private:
+  PyThreadState* state_;
+};
 
 /// Other threads run meanwhile, and Ctrl-C stops it.
 template <class Work>
 auto without_gil(const Work& work) {
-  const nb::gil_scoped_release released;
-  const Interruption interruption(check_signals);
-  return work();
+  auto result = [&] {
+    const Released released;
+    const Interruption interruption(check_signals);
+    return work();
+  }();
+  raise_deferred();
+  return result;
 }
 
 /// On sys.stderr, or if it is not shown, nowhere.

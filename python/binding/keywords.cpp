@@ -42,6 +42,9 @@ ModelOptions Keywords::model() {
   ModelOptions o;
   choose("model", o.model, model_names);
   if (const auto kernel = get<std::optional<std::string>>("kernel")) o.kernel = parse_kernel(*kernel);
+  if (const auto likelihood = get<std::optional<std::string>>("likelihood"))
+    o.likelihood = likelihood_chosen(
+        likelihood_names.at(chosen<std::size_t>("likelihood", *likelihood, likelihood_names)));
   choose("mean", o.mean, mean_names);
   choose("target_transform", o.transform, transform_names);
   o.target_range = target_range();
@@ -92,6 +95,8 @@ CalibrationOptions Keywords::calibration() {
 TableOptions Keywords::table() {
   TableOptions o;
   take("target", o.target);
+  take("targets", o.outputs);
+  take("target_is_class", o.target_is_class);
   take("group", o.group);
   take("subject", o.subject);
   take("is_trusted", o.is_trusted);
@@ -110,6 +115,8 @@ PredictOptions Keywords::request() {
   take("alpha", o.alpha);
   choose("sides", o.sides, sides_names);
   take("quantiles", o.quantiles);
+  choose("sets", o.sets, set_method_names);
+  choose("outputs", o.outputs, cover_names);
   take("above", o.thresholds);
   take("threads", o.threads);
   validate(o);

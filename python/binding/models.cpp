@@ -103,7 +103,10 @@ nb::tuple fit_frame(const HeldFrame& data, const HeldFrame* held_out, const Held
   Notes doubts, notes;
   TableModel fitted = without_gil([&] {
     Table table = read_table(data.frame, reading);
-    if (unnamed_inputs > 0) table.columns.unnamed = unnamed_inputs + 1;  // as in a file with no header
+    if (unnamed_inputs > 0)
+      table.columns.unnamed =
+          unnamed_inputs +
+          std::max<Index>(1, std::ssize(table.columns.outputs));  // as in a file with no header
     table.rows.noise_variances.assign(view(noise_variances).begin(), view(noise_variances).end());
     require(!noise_variances || std::ssize(table.rows.noise_variances) == table.rows.rows(),
             "there are {} rows, but {} noise variances", table.rows.rows(),
@@ -119,11 +122,11 @@ nb::tuple fit_frame(const HeldFrame& data, const HeldFrame* held_out, const Held
         shift == nullptr ? Dataset() : read_queries(shift->frame, inputs_alone, reading.file).rows;
     if (shift != nullptr) calibration.shifted = shifted.x();
     Split split = source.for_fit(model.seed, calibration.share);
-    source.table.rows = {};
     const Index rows = split.train.rows() + split.calibration.rows();
     const Encoder encoder = Encoder::learn(columns, split.train);
     doubts = source.table.notes;
     notes = describe_inputs(source.table, encoder);
+    source.table.rows = {};
     TableModel made = fit(columns, encoder, std::move(split), model, calibration);
     extend(notes, describe_fit(made, model, calibration.alpha, rows, shifted, "row"));
     return made;
@@ -131,7 +134,8 @@ nb::tuple fit_frame(const HeldFrame& data, const HeldFrame* held_out, const Held
   return nb::make_tuple(std::move(fitted), spelled(doubts), spelled(notes));
 }
 
-/// (mean, sd). They need no groups, so each query is put in the first.
+/// (mean, sd), with a column for each of several outputs; or (class, probabilities). They need no groups, so
+/// each query is put in the first.
 nb::tuple predict_moments(const TableModel& fitted, const Queries& queries, const std::string& date_format,
                           int threads) {
   CalibratedPrediction p = without_gil([&] {
@@ -140,7 +144,15 @@ nb::tuple predict_moments(const TableModel& fitted, const Queries& queries, cons
     std::vector<double> storage;
     return fitted.model.predict(fitted.encoder.encode(rows.x(), storage), {.threads = threads}, {groups});
   });
-  return nb::make_tuple(array(std::move(p.mean)), array(std::move(p.sd)));
+  if (p.has_labels)
+    return nb::make_tuple(array(std::move(p.mean)), array(std::move(p.probabilities), std::ssize(p.classes)));
+  if (p.outputs.empty()) return nb::make_tuple(array(std::move(p.mean)), array(std::move(p.sd)));
+  std::vector<MatrixView> means, sds;
+  for (const Prediction& output : p.outputs) {
+    means.push_back(row_major(output.mean, 1));
+    sds.push_back(row_major(output.sd, 1));
+  }
+  return nb::make_tuple(side_by_side(means), side_by_side(sds));
 }
 
 /// (intervals, why some rows have no promise)
@@ -183,6 +195,14 @@ void bind_model(nb::module_& module) {
       .def("predict",
            [](const Model& m, const Matrix& x) {
              return moments(without_gil([&] { return m.predict(view(x)); }));
+           })
+      .def("probabilities",
+           [](const Model& m, const Matrix& x) {
+             Prediction p = without_gil([&] { return m.predict(view(x)); });
+             require<OptionError>(
+                 !p.classes.empty(),
+                 "probabilities need the bernoulli or softmax `likelihood`, or an ordinal target");
+             return array(std::move(p.probabilities), std::ssize(p.classes));
            })
       .def("predict_jointly",
            [given](const Model& m, const Matrix& x, bool is_prior) {
@@ -233,7 +253,12 @@ void bind_table_model(nb::module_& module) {
                    [](const TableModel& m) {
                      return m.encoder.encode({.columns = std::ssize(m.columns.inputs)}).names;
                    })
-      .def_prop_ro("has_names", [](const TableModel& m) { return m.columns.unnamed == 0; })
+      .def_prop_ro("classes", [](const TableModel& m) { return m.columns.target.categories; })
+      .def_prop_ro("outputs", [](const TableModel& m) { return m.columns.output_names(); })
+      .def_prop_ro("unnamed_inputs",
+                   [](const TableModel& m) {
+                     return std::max<Index>(0, m.columns.unnamed - m.model.model().summary().outputs);
+                   })
       .def_prop_ro("group",
                    [](const TableModel& m) {
                      return m.columns.group ? std::optional(m.columns.group->name) : std::nullopt;

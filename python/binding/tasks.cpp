@@ -22,7 +22,7 @@ struct Outcome {
 };
 
 std::string title_for(std::string_view subject, const Table& table) {
-  return fmt::format("{} {}", subject, table.columns.target.name);
+  return fmt::format("{} {}", subject, table.columns.target_names());
 }
 
 /// (JSON, table as text, page, notes that deserve a warning)
@@ -41,18 +41,23 @@ nb::tuple study_frame(const HeldFrame& data, const nb::dict& given) {
                        .regions = c.regions,
                        .details = true};
   keywords.take("seeds", options.seeds);
-  const TableOptions reading = keywords.table();
-  ProgressBar bar = progress_bar(models.size() * options.seeds.size(), keywords.get("verbose", false));
+  keywords.choose("sets", options.sets, set_method_names);
+  keywords.choose("outputs", options.outputs, cover_names);
+  TableOptions reading = keywords.table();
+  reading.target_is_class = is_likelihood_of_classes(keywords.get<std::string>("likelihood"));
+  const bool verbose = keywords.get("verbose", false);
   keywords.finish();
+  const TrainingTable source = without_gil([&] { return TrainingTable(read_table(data.frame, reading)); });
+  if (models.empty()) models = usual_study_models(source.table.columns, model);
+  ProgressBar bar = progress_bar(models.size() * options.seeds.size(), verbose);
   options.on_start = bar.on_start();
   model.training.progress = bar.callback();
-  const TrainingTable source = without_gil([&] { return TrainingTable(read_table(data.frame, reading)); });
   const Study study = without_gil([&] { return run_study(source, models, model, options); });
   const Table& table = source.table;
   const Notes notes =
       describe_inputs(table, Encoder::learn(table.columns, source.for_study(options.seeds[0]).train));
-  const std::string page = format_html(
-      study, ReportOptions::of(table.columns, title_for("Prediction intervals for", table), notes));
+  const std::string page =
+      format_html(study, ReportOptions::of(table.columns, title_for("Predictions of", table), notes));
   return nb::make_tuple(format_json(study), spelled(format_table(study)), spelled(page),
                         spelled(table.notes));
 }

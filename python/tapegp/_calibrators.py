@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._convert import codes_of, existing, keywords, matrix, optional_vector, seed_of, vector
-from ._types import Floats, Intervals, Path, Range, Score, Seed, Sides
+from ._types import Floats, Intervals, Path, Range, Score, Seed, Sets, Sides
 from ._warnings import CoverageWarning, warn
 
 
@@ -49,12 +49,13 @@ class Calibrator:
     def _calibrate(self) -> None:
         raise NotImplementedError
 
-    def _queries(self, groups: ArrayLike | None, **columns: ArrayLike | None) -> _core.Predictions:
+    def _queries(self, groups: ArrayLike | None, count: int = 0, **columns: ArrayLike | None) -> _core.Predictions:
         rows: dict[str, Any] = {name: optional_vector(values) for name, values in columns.items()}
         if groups is not None:
             known = dict(self._groups)
             rows |= {"groups": codes_of(groups, known), "group_names": list(known)}
-        return _core.Predictions(rows | {"are_new_subjects": "subjects" in self._rows})
+        count = max([count, *(len(values) for values in map(rows.get, columns) if values is not None)])
+        return _core.Predictions(rows | {"new_subjects": count if "subjects" in self._rows else 0})
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_conformal"}
@@ -192,6 +193,55 @@ class OrdinalConformal(Calibrator):
 
     def __repr__(self) -> str:
         return f"<tapegp.OrdinalConformal: {len(self._y)} rows, {len(self._rows['classes'])} classes>"
+
+
+class ClassConformal(Calibrator):
+    """Sets of classes, from any model's probabilities for rows that it never saw. They have a column for each class.
+
+    A label that is not among the `classes` counts as a miss. The rest are as for `SplitConformal`.
+    """
+
+    def __init__(
+        self,
+        y: ArrayLike,
+        probabilities: ArrayLike,
+        classes: ArrayLike,
+        *,
+        groups: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
+        subjects: ArrayLike | None = None,
+    ) -> None:
+        known: dict[str, int] = {}
+        self._probabilities = matrix(probabilities).copy()
+        if len(codes_of(classes, known)) != len(known) or len(known) != self._probabilities.shape[1]:
+            raise ValueError("give one class for each column of the probabilities, each once")
+        self._names = list(known)
+        codes = codes_of(y, known)
+        super().__init__(
+            np.where(codes < len(self._names), codes, -1), "normalized", groups, subjects, None, weights=weights
+        )
+
+    def _calibrate(self) -> None:
+        self._conformal = _core.ClassConformal(self._y, self._probabilities, _core.Predictions(self._rows))
+
+    def sets(
+        self,
+        probabilities: ArrayLike,
+        alpha: float = 0.1,
+        *,
+        sets: Sets = "smallest",
+        groups: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
+    ) -> NDArray[np.bool_]:
+        """Whether each class is in each row's set, as for `Classifier.predict_set`."""
+        p = matrix(probabilities)
+        found = self._conformal.sets(
+            p, self._queries(groups, len(p), weights=weights), self._names, {"alpha": alpha, "sets": sets}
+        )
+        return checked(found)[0].reshape(p.shape).astype(bool)
+
+    def __repr__(self) -> str:
+        return f"<tapegp.ClassConformal: {len(self._y)} rows, {len(self._names)} classes>"
 
 
 class OnlineConformal:

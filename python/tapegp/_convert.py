@@ -37,6 +37,8 @@ def optional_vector(values: ArrayLike | None) -> Floats | None:
 
 def codes_of(labels: ArrayLike, known: dict[str, int]) -> Integers:
     """Each label's number in `known`, which new ones join."""
+    if isinstance(labels, str):
+        raise TypeError(f"give a label for each row here, not the name {labels!r}")
     values = column_or_1d(np.asarray(labels, dtype=object))
     return np.array([known.setdefault(cell_of(label), len(known)) for label in values], dtype=np.int64)
 
@@ -85,8 +87,12 @@ def keywords(options: Mapping[str, Any]) -> dict[str, Any]:
         found["random_state"] = seed_of(found["random_state"])
     if "verbose" in found:
         found["verbose"] = bool(found["verbose"])
+    if isinstance(found.get("model"), Kernel):
+        raise TypeError("the first argument names a model, such as 'gp'; give a kernel as kernel=...")
     if isinstance(found.get("kernel"), Kernel):
         found["kernel"] = found["kernel"].expression()
+    if not isinstance(found.get("kernel"), str | None):
+        raise TypeError(f"kernel={found['kernel']!r} is neither from tapegp.kernels nor an expression")
     if found.get("parameters"):
         found["parameters"] = {name: setting_of(given) for name, given in found["parameters"].items()}
     for name in found.keys() & {"quantiles", "above", "not_missing", "lags", "seeds", "models", "shift"}:

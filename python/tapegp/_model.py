@@ -1,6 +1,7 @@
 """A GP's own beliefs, with no calibration."""
 
 import os
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
@@ -70,20 +71,25 @@ class Posterior:
 
 
 class Model(Posterior):
-    """A GP from `train` or `load_model`. It takes complete numbers, by position, and never changes."""
+    """A GP from `train` or `load_model`. It takes complete numbers, and never changes."""
 
-    def __init__(self, trained: _core.Model) -> None:
+    def __init__(self, trained: _core.Model, names: Sequence[Any] = ()) -> None:
         self._model = trained
+        self._names = list(names)
 
     def _trained(self) -> _core.Model:
         return self._model
 
     def _encoded(self, X: Data) -> Floats:
-        return matrix(X)
+        return matrix(X[self._names] if self._names and library_of(X) else X)
 
     def predict(self, X: Data) -> Prediction:
         """What the model believes. It has no guarantee; for that, use `Regressor` or `SplitConformal`."""
-        return Prediction(*self._model.predict(matrix(X)))
+        return Prediction(*self._model.predict(self._encoded(X)))
+
+    def predict_proba(self, X: Data) -> Floats:
+        """Each class's probability, as (rows, classes), for bernoulli, softmax or an ordinal target."""
+        return self._model.probabilities(self._encoded(X))
 
     def leave_one_out(self) -> Prediction:
         """Each training row, in order, predicted from all the others. For gp, ne-gp and local-gp."""
@@ -91,7 +97,7 @@ class Model(Posterior):
 
     def with_rows(self, X: Data, y: ArrayLike, noise_variances: ArrayLike | None = None) -> "Model":
         """An exact GP given these rows too, with the same parameters."""
-        return Model(self._model.with_rows(matrix(X), vector(y), optional_vector(noise_variances)))
+        return Model(self._model.with_rows(self._encoded(X), vector(y), optional_vector(noise_variances)), self._names)
 
     def save(self, path: Path) -> None:
         """Writes a model file, for `load_model` in Python or in C++."""
@@ -107,9 +113,11 @@ def train(X: Data, y: ArrayLike, *, noise_variances: ArrayLike | None = None, **
 
     The options are `Regressor`'s for the model and its training, but the model is "gp" unless another is named.
     """
-    names = [str(name) for name in X.columns] if library_of(X) else []
+    names = list(X.columns) if library_of(X) else []
     given = keywords({"model": "gp"} | options)
-    return Model(_core.train(matrix(X), vector(y), optional_vector(noise_variances), names, given))
+    return Model(
+        _core.train(matrix(X), vector(y), optional_vector(noise_variances), list(map(str, names)), given), names
+    )
 
 
 def load_model(path: Path, *, device: Device = "cpu", threads: int | None = None) -> Model:

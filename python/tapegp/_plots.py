@@ -26,7 +26,7 @@ def axes(given: Axes | None) -> Axes:
         return given
     from matplotlib import pyplot
 
-    return pyplot.subplots()[1]
+    return pyplot.subplots(layout="constrained")[1]
 
 
 def plot_intervals(
@@ -44,6 +44,7 @@ def plot_intervals(
     The rows stand `along` a column of X. By default that is its only one, or else they are ranked by prediction.
     """
     table = Table(X)
+    y = X[y] if isinstance(y, str) else y
     model, rows = last_step(model, X)
     alpha = model.alpha if alpha is None else alpha
     mean = model.predict(rows)
@@ -53,12 +54,18 @@ def plot_intervals(
     else:
         label = table.name_of(along or 0)
         place = values_of(table.columns[table.names.index(label)])
-    order = np.argsort(place, kind="stable")
+    order = np.argsort(place.astype(str) if place.dtype.kind == "O" else place, kind="stable")
     ax = axes(ax)
-    ax.fill_between(
-        place[order], lower[order], upper[order], alpha=0.25, linewidth=0, label=f"{100 * (1 - alpha):g}% interval"
-    )
-    ax.plot(place[order], mean[order], label="prediction")
+    band = f"{100 * (1 - alpha):g}% interval"
+    if place.dtype.kind in "OUb":  # nothing lies between categories
+        place = place.astype(str)
+        ax.vlines(place, lower, upper, alpha=0.1, linewidth=8, label=band)
+        ax.plot(place, mean, "_", label="prediction")
+    else:
+        ax.fill_between(place[order], lower[order], upper[order], alpha=0.25, linewidth=0, label=band)
+        ax.plot(place[order], mean[order], label="prediction")
+    if place.dtype.kind == "M":
+        ax.tick_params(axis="x", labelrotation=30)
     if y is not None:
         targets = vector(y)
         missed = (targets < lower) | (targets > upper)
@@ -80,6 +87,7 @@ def plot_coverage(
 ) -> Axes:
     """Draws the coverage that is reached against that which is asked for. Give rows that `fit` never saw."""
     model, rows = last_step(model, X)
+    y = X[y] if isinstance(y, str) else y
     asked = np.sort(vector(levels))
     reached = []
     with warnings.catch_warnings():

@@ -1,38 +1,23 @@
-"""The scikit-learn estimator."""
+"""The scikit-learn regressor."""
 
-import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypeVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.exceptions import NotFittedError
+from sklearn.base import RegressorMixin
 from sklearn.utils import assert_all_finite
 
-from . import _core
-from ._convert import existing, keywords, matrix, optional_vector, vector
-from ._model import Gradients, Posterior
-from ._table import Table, frame_like, values_of
-from ._types import Columns, Data, Device, Floats, Intervals, ModelName, Path, PerRow, Range, Score, Seed, Sides
-from ._warnings import CoverageWarning, DataWarning, say, warn
+from ._convert import keywords, vector
+from ._estimator import TableEstimator
+from ._table import Table, values_of
+from ._types import Columns, Data, Device, Floats, ModelName, Outputs, PerRow, Range, Score, Seed, Sides
 from .kernels import Kernel
 
 Self = TypeVar("Self", bound="Regressor")
 
 
-def add_target(table: Table, y: PerRow | None) -> str:
-    """The name of the table's column of targets. Unlike a file, it may lack none."""
-    if y is None:
-        raise ValueError("fitting requires y to be passed, but the target y is None")
-    place = table.names.index(table.role(y, "target"))
-    given = table.columns[place]
-    table.columns[place] = vector(values_of(given) if isinstance(y, str) else given)
-    assert_all_finite(table.columns[place], input_name="y")
-    return table.names[place]
-
-
-class Regressor(Posterior, RegressorMixin, BaseEstimator):  # type: ignore[misc]
+class Regressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
     """A Gaussian-process regressor whose intervals are calibrated by conformal prediction.
 
     `X` is a matrix, a pandas or polars frame, or a dict of columns. It may hold text, categories, dates and gaps.
@@ -44,6 +29,8 @@ class Regressor(Posterior, RegressorMixin, BaseEstimator):  # type: ignore[misc]
         "auto" chooses and combines models by itself. "ne-" puts a network before the kernel.
     kernel : Kernel or str
         From `tapegp.kernels`, or an expression such as "rbf(ard) + linear".
+    likelihood : {"gaussian", "student-t", "poisson", "negative-binomial", "gamma"}
+        Any but the first needs svgp, ne-svgp or "auto".
     mean : {"constant", "zero", "linear"}
         The prior mean.
     parameters : dict
@@ -118,6 +105,7 @@ class Regressor(Posterior, RegressorMixin, BaseEstimator):  # type: ignore[misc]
         model: ModelName = "auto",
         *,
         kernel: Kernel | str | None = None,
+        likelihood: Literal["gaussian", "student-t", "poisson", "negative-binomial", "gamma"] = "gaussian",
         mean: Literal["constant", "zero", "linear"] = "constant",
         parameters: Mapping[str, Any] | None = None,
         alpha: float = 0.1,
@@ -165,6 +153,7 @@ class Regressor(Posterior, RegressorMixin, BaseEstimator):  # type: ignore[misc]
     ) -> None:
         self.model = model
         self.kernel = kernel
+        self.likelihood = likelihood
         self.mean = mean
         self.parameters = parameters
         self.alpha = alpha
@@ -223,6 +212,8 @@ class Regressor(Posterior, RegressorMixin, BaseEstimator):  # type: ignore[misc]
     ) -> Self:
         """Trains and calibrates. `y`, `groups` and `subjects` are each a value for each row, or a column's name.
 
+        For several outputs, `y` is a matrix, a frame or a list of names. NaN marks an output that a row lacks.
+
         Parameters
         ----------
         groups
@@ -236,101 +227,53 @@ class Regressor(Posterior, RegressorMixin, BaseEstimator):  # type: ignore[misc]
         shift
             Rows like those to come, with no targets. The calibration is weighted to match them.
         """
-        table = Table(X)
-        features = [name for name in table.names if not (isinstance(y, str) and name == y)]
-        options = table.reading(self.get_params(), add_target(table, y), groups, subjects)
-        if len(table.columns[0]) == 1:
-            raise ValueError("X has 1 sample, which is too few to train and to calibrate")
-
-        def like_training(data: Data, title: str) -> Table:
-            other = Table(data, title)
-            other.as_trained(features, table.has_names, type(self).__name__)
-            return other
-
-        held_out = None
-        if calibration is not None:
-            if calibration[0] is X:
-                raise ValueError(
-                    "the calibration rows must not be the training rows; leave them out, and some are held back"
-                )
-            rows = like_training(calibration[0], "the calibration table")
-            rows.names[rows.names.index(add_target(rows, calibration[1]))] = options["target"]
-            held_out = rows.frame()
-        shifted = None if shift is None else like_training(shift, "shift").frame()
-        unnamed = 0 if table.has_names else len(features)
-        fitted, doubts, notes = _core.fit(
-            table.frame(), held_out, shifted, optional_vector(noise_variances), unnamed, options
-        )
-        self._hold(fitted, features, notes)
-        if self.verbose:
-            say(notes)
-        warn(DataWarning, *doubts)
+        self._hold(*self._fit(X, y, groups, subjects, noise_variances, calibration, shift)[:3])
         return self
 
-    def _hold(self, fitted: _core.TableModel, features: list[str], notes: list[str]) -> None:
-        self._table_model = fitted
-        self._features = features
-        self._reads_matrices = fitted.takes_plain_numbers and fitted.inputs == features
-        self.inputs_ = fitted.inputs
-        self.notes_ = notes
-        self.n_features_in_ = len(features)
-        if fitted.has_names:
-            self.feature_names_in_ = np.array(features, dtype=object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
-
-    def _fitted(self) -> _core.TableModel:
-        if not hasattr(self, "_table_model"):
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first")
-        return self._table_model
-
-    def _frame(self, X: Data, groups: ArrayLike | None, needs_groups: bool) -> _core.Frame:
-        fitted = self._fitted()
-        table = Table(X)
-        table.as_trained(self._features, fitted.has_names, type(self).__name__)
-        if groups is not None:
-            if fitted.group is None or fitted.group in table.names:
-                raise ValueError("groups are not needed: the model was fitted without them, or X holds them")
-            table.names.append(fitted.group)
-            table.columns.append(groups)
-        if not needs_groups or fitted.group is None:
-            return table.frame(self.inputs_)
-        if fitted.group not in table.names:
-            raise ValueError(f"the model covers each group by itself, so give `groups`, or a column '{fitted.group}'")
-        return table.frame([*self.inputs_, fitted.group])
-
-    def _queries(self, X: Data, groups: ArrayLike | None = None, needs_groups: bool = False) -> Floats | _core.Frame:
-        fitted = self._fitted()
-        has_groups = groups is not None or (needs_groups and fitted.group is not None)
-        is_numbers = type(X) is np.ndarray and X.dtype.kind in "fiub" and X.shape[1:] == (self.n_features_in_,)
-        if is_numbers and self._reads_matrices and not has_groups:
-            return matrix(X)
-        return self._frame(X, groups, needs_groups)
-
-    def _intervals(self, X: Data, groups: ArrayLike | None, request: dict[str, Any]) -> Intervals:
-        request["threads"] = self.threads
-        found, flags = self._fitted().intervals(self._queries(X, groups, True), self.date_format or "", request)
-        if found[3] or flags:
-            warn(CoverageWarning, found[3], flags and f"{flags} `predict_table` names them.")
-        return found
+    def _checked(self, table: Table, y: PerRow | None) -> list[str]:
+        targets = table.add_targets(y)
+        places = [table.names.index(name) for name in targets]
+        for place in places:
+            try:
+                table.columns[place] = vector(values_of(table.columns[place]))
+            except ValueError as error:
+                raise ValueError(f"y must be numbers; for classes, use tapegp.Classifier ({error})") from error
+            assert_all_finite(table.columns[place], allow_nan=len(places) > 1, input_name="y")
+        if len({len(table.columns[place]) for place in [0, *places]}) == 1:
+            lacking = np.isnan([table.columns[place] for place in places]).all(axis=0)
+            if lacking.any():
+                raise ValueError(f"every output of row {lacking.argmax()} of y is NaN; leave such rows out")
+        return targets
 
     @overload
     def predict(self, X: Data, return_std: Literal[False] = False) -> Floats: ...
     @overload
     def predict(self, X: Data, return_std: Literal[True]) -> tuple[Floats, Floats]: ...
     def predict(self, X: Data, return_std: bool = False) -> Floats | tuple[Floats, Floats]:
-        """Each row's mean, and on request the sd of a new observation, which has no guarantee."""
-        mean, sd = self._fitted().predict(self._queries(X), self.date_format or "", self.threads or 0)
+        """Each row's mean, and on request the sd of a new observation, which has no guarantee.
+
+        With several outputs, each has a column.
+        """
+        mean, sd = self._moments(X)
         return (mean, sd) if return_std else mean
 
     def predict_interval(
-        self, X: Data, alpha: float | None = None, *, sides: Sides = "both", groups: ArrayLike | None = None
+        self,
+        X: Data,
+        alpha: float | None = None,
+        *,
+        sides: Sides = "both",
+        outputs: Outputs | None = None,
+        groups: ArrayLike | None = None,
     ) -> Floats:
         """The lower and upper ends, as (rows, 2). On average they miss at most a share `alpha` of new targets.
 
         With `sides="each"`, each end misses half of that. "lower" and "upper" give one bound alone.
+
+        Several outputs give (rows, outputs, 2). They are covered together, or with `outputs="each"` each by itself.
         """
-        return self._intervals(X, groups, {"alpha": self.alpha if alpha is None else alpha, "sides": sides})[0]
+        ends = self._intervals(X, groups, {"alpha": self._alpha(alpha), "sides": sides, "outputs": outputs})[0]
+        return ends if ends.shape[1] == 2 else ends.reshape(-1, ends.shape[1] // 2, 2)
 
     def predict_quantiles(self, X: Data, levels: ArrayLike, *, groups: ArrayLike | None = None) -> Floats:
         """Calibrated quantiles, as (rows, levels)."""
@@ -342,6 +285,7 @@ class Regressor(Posterior, RegressorMixin, BaseEstimator):  # type: ignore[misc]
         alpha: float | None = None,
         *,
         sides: Sides = "both",
+        outputs: Outputs | None = None,
         quantiles: ArrayLike = (),
         above: ArrayLike = (),
         groups: ArrayLike | None = None,
@@ -351,44 +295,10 @@ class Regressor(Posterior, RegressorMixin, BaseEstimator):  # type: ignore[misc]
         It adds any `quantiles`, and the probability of a target `above` each threshold. The result is a frame like
         `X`, or for a matrix a dict of arrays.
         """
-        request = {"alpha": self.alpha if alpha is None else alpha, "sides": sides, "threads": self.threads}
-        request = keywords(request | {"quantiles": quantiles, "above": above})
-        columns, warning = self._fitted().columns(self._frame(X, groups, True), self.date_format or "", request)
-        warn(CoverageWarning, warning)
-        return frame_like(X, columns, same_rows=True)
-
-    def gradients(self, X: Data) -> Gradients:
-        """How the mean and the variance change with each of `inputs_`. A date counts in days."""
-        names = self._fitted().encoded_names  # an input with gaps has a second column, which marks them
-        own = [names.index(name) for name in self.inputs_]
-        return Gradients(*(slopes[:, own] for slopes in super().gradients(X)))
-
-    def save(self, path: Path) -> None:
-        """Writes a model file, for `tapegp.load`, the command and C++. Every later release opens it."""
-        self._fitted().save(os.fspath(path))
-
-    @property
-    def promise_(self) -> dict[str, Any]:
-        return self._fitted().promise(self.alpha)
-
-    def _trained(self) -> _core.Model:
-        return self._fitted().model
-
-    def _encoded(self, X: Data) -> Floats:
-        return self._fitted().encode(self._queries(X), self.date_format or "")
+        request = {"alpha": self._alpha(alpha), "sides": sides, "outputs": outputs}
+        return self._table(X, groups, request | {"quantiles": quantiles, "above": above})
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.target_tags.multi_output = self.model in ("auto", "svgp", "ne-svgp")
         return tags
-
-
-def load(path: Path, *, device: Device = "cpu", threads: int | None = None) -> Regressor:
-    """Reads a model file from Python, the command or C++.
-
-    A file does not hold the options that it was fitted with, so the result has the default ones.
-    """
-    fitted = _core.load_table_model(existing(path), keywords({"device": device, "threads": threads}))
-    regressor = Regressor(device=device, threads=threads)
-    regressor._hold(fitted, fitted.inputs, [])
-    return regressor

@@ -12,6 +12,7 @@ from . import _core
 from ._convert import FLOAT, cell_of, keywords, listed, with_gaps_as_nan
 from ._types import Column, Data, PerRow
 
+EXACT = 2**53  # whole numbers up to it are floats too
 SECOND = np.timedelta64(1, "s")
 
 
@@ -33,6 +34,8 @@ def frame_like(data: Data, columns: dict[str, Any], *, same_rows: bool) -> Data:
 
 
 def values_of(column: Any) -> np.ndarray[Any, Any]:
+    if str(getattr(column, "dtype", "")) == "category":
+        column = column.astype(object)  # or with a gap, whole numbers would be rounded to floats
     values = np.asarray(column.to_numpy() if hasattr(column, "to_numpy") else with_gaps_as_nan(column))
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
@@ -59,8 +62,11 @@ class Table:
             )
         if not named:
             raise ValueError(f"{title} has no columns")
-        self.has_names = any(isinstance(name, str) for name, _ in named)
-        self.names = [str(name) if self.has_names else f"x{j}" for j, (name, _) in enumerate(named)]
+        labels = [name for name, _ in named]
+        self.has_names = set(labels) != set(range(len(named)))
+        if not self.has_names:
+            named.sort(key=lambda entry: entry[0])  # the labels are the columns' positions in training
+        self.names = [str(name) if self.has_names else f"x{name}" for name, _ in named]
         self.columns = [column for _, column in named]
 
     def name_of(self, column: Column) -> str:
@@ -86,8 +92,29 @@ class Table:
         own_name = getattr(given, "name", None)
         return self.add(own_name if isinstance(own_name, str) and own_name.strip() else usual_name, given)
 
+    def add_targets(self, y: PerRow | None) -> list[str]:
+        """The names of the columns of one target, or of several."""
+        if y is None:
+            raise ValueError("fitting requires y to be passed, but the target y is None")
+        if isinstance(y, str) or self.are_names(y):
+            return [self.name_of(name) for name in listed(y)]
+        if np.ndim(y) < 2:
+            return [self.role(y, "target")]
+        several = Table(y, "y")
+        names = several.names if several.has_names else [f"y{k}" for k in range(len(several.names))]
+        return [self.add(name, column) for name, column in zip(names, several.columns, strict=True)]
+
+    def are_names(self, y: object) -> bool:
+        """Whether it is a list of columns, and not a label for each row."""
+        is_list = isinstance(y, list | tuple) and len(y) != len(self.columns[0])
+        return is_list and all(isinstance(name, str) and name in self.names for name in listed(y))
+
     def reading(
-        self, options: Mapping[str, Any], y: PerRow, groups: PerRow | None = None, subjects: PerRow | None = None
+        self,
+        options: Mapping[str, Any],
+        targets: list[str],
+        groups: PerRow | None = None,
+        subjects: PerRow | None = None,
     ) -> dict[str, Any]:
         """The library's keywords for training on this table, which any separate columns join."""
         found = keywords(options)
@@ -96,7 +123,7 @@ class Table:
         found["text"] += [name for name, column in zip(self.names, self.columns, strict=True) if is_categorical(column)]
         found["missing"] = [cell_of(value) for value in listed(options.get("missing"))]
         found["is_trusted"] = self.is_matrix
-        found["target"] = self.role(y, "target")
+        found["targets"] = targets
         if subjects is not None:
             found["subject"] = self.role(subjects, "subject")
         if groups is not None:
@@ -131,7 +158,8 @@ def is_categorical(column: Any) -> bool:
 
 def add_column(frame: _core.Frame, name: str, values: np.ndarray[Any, Any]) -> None:
     kind = values.dtype.kind
-    if kind in "fiu":
+    # Larger whole numbers are labels, which must keep every digit.
+    if kind == "f" or (kind in "iu" and values.min(initial=0) > -EXACT and values.max(initial=0) < EXACT):
         frame.add_numbers(name, np.require(values, FLOAT, "A"), False)
     elif kind in "Mm":
         since = values.astype("datetime64[us]") - np.datetime64(0, "s") if kind == "M" else values

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 
 from . import _core
 from ._convert import keywords, listed
-from ._table import Table, frame_like, values_of
-from ._types import Columns, Data, ModelName, Outcome, Path, PerRow, Range, Score, Sides
+from ._table import Table, frame_like, library_of, values_of
+from ._types import Columns, Data, ModelName, Outcome, Path, PerRow, Range, Score, Sets, Sides
 from ._warnings import CoverageWarning, DataWarning, say, warn
 
 
@@ -52,7 +52,7 @@ def study(
     X: Data,
     y: PerRow,
     *,
-    models: ModelName | Sequence[ModelName] = ("ne-gp", "ne-svgp"),
+    models: ModelName | Sequence[ModelName] = (),
     seeds: Sequence[int] = (42, 43, 44, 45, 46),
     groups: PerRow | None = None,
     subjects: PerRow | None = None,
@@ -61,14 +61,15 @@ def study(
 ) -> Study:
     """Trains, calibrates and tests each model on each seed's random split, of 60%, 20% and 20%.
 
-    `y` is the targets, or their column's name. `report` is an HTML file to write. The options are `Regressor`'s.
+    `y` is the targets, or their column's name. `report` is an HTML file to write. The options are `Regressor`'s,
+    and `sets` or `outputs` as in predicting. The usual models are ne-gp and ne-svgp for a number, and else "auto".
     """
     for one, several in (("model", "models"), ("random_state", "seeds")):
         if one in options:
             raise TypeError(f"a study takes `{several}`, not `{one}`")
     require_writable(report)
     table = Table(X)
-    given = table.reading(options | {"models": models, "seeds": seeds}, y, groups, subjects)
+    given = table.reading(options | {"models": models, "seeds": seeds}, table.add_targets(y), groups, subjects)
     runs, text, page, doubts = _core.study(table.frame(), given)
     write_report(report, page)
     warn(DataWarning, *doubts)
@@ -96,9 +97,13 @@ def forecast(
     The result has `row` (a position in the data), `step`, `mean`, `sd`, `lower`, `upper`, `actual` and any dates.
     """
     require_writable(report)
+    if library_of(data) == "pandas" and str(data.index.dtype).startswith(("datetime", "period")):
+        data = data.reset_index()
     table = Table(data, "the series")
     own = {"horizon": horizon, "lags": lags, "alpha": alpha, "online": online, "verbose": verbose}
-    given = table.reading(options | own | {"known": [table.name_of(column) for column in listed(known)]}, y)
+    given = table.reading(
+        options | own | {"known": [table.name_of(column) for column in listed(known)]}, table.add_targets(y)
+    )
     columns = finish(_core.forecast(table.frame(), given), DataWarning, verbose, report)
     columns["row"] = columns["row"] - 1
     for name, column in zip(table.names, table.columns, strict=True):
@@ -131,7 +136,7 @@ def anomalies(
     table, queries = Table(usual, "usual"), Table(new, "new")
     queries.as_trained(table.names, table.has_names, "anomalies")
     own = {"unusual": unusual, "fdr": fdr, "false_alarm": false_alarm, "verbose": verbose}
-    given = table.reading(options | own, table.name_of(y))
+    given = table.reading(options | own, [table.name_of(y)])
     columns = finish(_core.anomalies(table.frame(), queries.frame(), given), DataWarning, verbose, report)
     columns["anomaly"] = columns["anomaly"] == 1
     return frame_like(new, columns, same_rows=True)
@@ -148,6 +153,7 @@ def calibrate(
     upper: str = "upper",
     alpha: float = 0.1,
     sides: Sides = "both",
+    sets: Sets | None = None,
     conformal_score: Score | None = None,
     quantiles: ArrayLike = (),
     above: ArrayLike = (),
@@ -164,6 +170,7 @@ def calibrate(
 
     The arguments that are text name their columns. A column "sd" is used if there is one, and the quantile score reads
     `lower` and `upper`. `groups` and `bins` are each covered by themselves. `shift` names inputs to learn weights from.
+    With no mean, but a column `p_LABEL` for each class, the result has each row's `class` and `set`.
     """
     columns = {
         "y": y,
@@ -175,7 +182,14 @@ def calibrate(
         "weights": weights,
         "shift": shift,
     }
-    request = {"alpha": alpha, "sides": sides, "quantiles": quantiles, "above": above, "target_range": target_range}
+    request = {
+        "alpha": alpha,
+        "sides": sides,
+        "sets": sets,
+        "quantiles": quantiles,
+        "above": above,
+        "target_range": target_range,
+    }
     method = {
         "conformal_score": conformal_score,
         "bins": bins,

@@ -21,6 +21,8 @@ Seed: TypeAlias = int | np.random.RandomState | None
 Range: TypeAlias = tuple[float | None, float | None]
 Sides: TypeAlias = Literal["both", "each", "lower", "upper"]
 Score: TypeAlias = Literal["normalized", "absolute", "interval", "quantile"]
+Sets: TypeAlias = Literal["smallest", "adaptive", "by-class"]
+Outputs: TypeAlias = Literal["together", "each"]
 Device: TypeAlias = Literal["cpu", "cuda"]
 ModelName: TypeAlias = Literal["auto", "gp", "svgp", "ne-gp", "ne-svgp", "local-gp", "tree-gp"]
 

@@ -19,9 +19,12 @@ Self = TypeVar("Self", bound="ConformalRegressor")
 
 
 def rows_to_compare(X: Data, rows: int) -> _core.Frame:
-    """What tells a row from its copies. Rows of a form that the library cannot read all count as distinct."""
-    is_table = not issparse(X) and np.ndim(X) == 2
-    return Table(X if is_table else np.arange(rows)[:, None]).frame()
+    """What tells a row from its copies."""
+    if issparse(X):  # two random projections tell as much as all the columns
+        return Table(X @ np.random.default_rng(0).normal(size=(X.shape[1], 2))).frame()
+    if (isinstance(X, list) and isinstance(X[0], str | dict)) or np.ndim(X) == 1:
+        return Table({"text": np.array([str(cell) for cell in X], dtype=object)}).frame()
+    return Table(X if np.ndim(X) == 2 else np.reshape(X, (rows, -1))).frame()
 
 
 def taken(values: Any, rows: Integers) -> Any:
@@ -99,6 +102,8 @@ class ConformalRegressor(MetaEstimatorMixin, RegressorMixin, BaseEstimator):  # 
         self._require_sound_options()
         if y is None:
             raise ValueError("fitting requires y to be passed, but the target y is None")
+        if isinstance(groups, str) or isinstance(subjects, str):
+            raise TypeError("groups and subjects are each a label for each row here, not a column's name")
         X, targets, groups, subjects = indexable(X, vector(y), groups, subjects)
         assert_all_finite(targets, input_name="y")
         if self.conformal == "prefit":

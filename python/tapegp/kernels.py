@@ -15,7 +15,20 @@ import numpy as np
 
 from ._types import Columns
 
-__all__ = ["RBF", "Constant", "Kernel", "Linear", "Matern12", "Matern32", "Matern52", "Periodic", "RationalQuadratic"]
+__all__ = [
+    "RBF",
+    "Additive",
+    "Constant",
+    "Coregion",
+    "Kernel",
+    "Linear",
+    "Matern12",
+    "Matern32",
+    "Matern52",
+    "Periodic",
+    "RationalQuadratic",
+    "SpectralMixture",
+]
 
 
 class Kernel:
@@ -53,6 +66,8 @@ class _Combination(Kernel):
 def _written(key: str, value: object) -> str:
     if key == "ard":
         return key
+    if key in ("components", "order", "rank"):
+        return f"{key}={value}"
     values = np.atleast_1d(np.array(value, dtype=object)).tolist()
     if key == "columns":  # an expression counts them from 1
         values = [column if isinstance(column, str) else column + 1 for column in values]
@@ -138,3 +153,36 @@ class Constant(_Family):
 
     _name = "constant"
     variance: float | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class SpectralMixture(_Family):
+    """Σ variance · exp(−r² / 2) · cos(2π Σ (a − b) / period). Starting values are one for each component."""
+
+    _name = "spectral_mixture"
+    components: int | None = None
+    period: float | Sequence[float] | None = None
+    lengthscale: float | Sequence[float] | None = None
+    variance: float | Sequence[float] | None = None
+    columns: Columns | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class Additive(_Family):
+    """A sum of RBF kernels on single inputs, and of their products up to that `order`."""
+
+    _name = "additive"
+    order: int | None = None
+    lengthscale: float | Sequence[float] | None = None
+    variance: float | Sequence[float] | None = None
+    columns: Columns | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class Coregion(_Family):
+    """(W Wᵀ + diag(variance))[a, b] on the levels of one category. Times another kernel, it links tasks."""
+
+    _name = "coregion"
+    columns: Columns | None = None
+    rank: int | None = None
+    variance: float | Sequence[float] | None = None

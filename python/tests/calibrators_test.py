@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
 from sklearn.linear_model import BayesianRidge, LinearRegression
 from sklearn.neighbors import KNeighborsRegressor
 
@@ -103,5 +104,6 @@ def test_an_estimator_that_recalls_rows_is_not_flattered_by_copies_or_subjects(s
     queries, targets = smooth(500, 1)
     model = tapegp.ConformalRegressor(KNeighborsRegressor(1), conformal=conformal)
     assert tapegp.measure(targets, model.fit(x, y).predict_interval(queries))["coverage"] > 0.85
+    assert tapegp.measure(targets, model.fit(csr_array(x), y).predict_interval(csr_array(queries)))["coverage"] > 0.85
     model.fit(x + np.random.default_rng(2).normal(0, 1e-3, x.shape), y, subjects=np.arange(3200) % 800)
     assert tapegp.measure(targets, model.predict_interval(queries))["coverage"] > 0.85

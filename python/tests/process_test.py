@@ -67,6 +67,18 @@ print((peak() - before) / x.nbytes)
     assert float(subprocess.check_output([sys.executable, "-c", script])) < copies + 0.3
 
 
+@pytest.mark.slow
+def test_python_can_exit_while_a_daemon_thread_predicts():
+    script = """
+import threading, time, numpy as np, tapegp
+x = np.random.default_rng(0).random((500, 2))
+model = tapegp.Regressor("gp", epochs=1).fit(x, x[:, 0])
+threading.Thread(target=lambda: all(model.predict(x) is not None for _ in iter(int, 1)), daemon=True).start()
+time.sleep(0.2)
+"""
+    assert subprocess.run([sys.executable, "-c", script], timeout=60).returncode == 0
+
+
 def test_its_blas_is_its_own():
     """So it cannot take the place of numpy's or PyTorch's, nor they of it, whichever is imported first."""
     listed = subprocess.check_output(["readelf", "--dynamic", "--dyn-syms", "--wide", _core.__file__], text=True)

@@ -106,16 +106,16 @@ def test_known_noise_follows_its_rows_through_the_split(smooth):
 
 def test_every_kernel_is_the_librarys(smooth):
     x, y = smooth(30, 0)
-    for name in set(kernels.__all__) - {"Kernel"}:
+    for name in set(kernels.__all__) - {"Kernel", "Coregion"}:
         model = tapegp.train(x, y, kernel=getattr(kernels, name)(variance=2.5), epochs=0)
-        (variance,) = (value for key, value in model.parameters_.items() if key.endswith("variance"))
+        variance, *_ = (value for key, value in model.parameters_.items() if ".variance" in key)
         assert_allclose(variance, 2.5)
     last = tapegp.train(x, y, kernel=kernels.RBF(columns=2), epochs=0).gradients(x).mean
     assert not last[:, :2].any() and last[:, 2].all()
 
 
 def test_every_option_is_documented():
-    for estimator in (tapegp.Regressor, tapegp.ConformalRegressor):
+    for estimator in (tapegp.Regressor, tapegp.Classifier, tapegp.ConformalRegressor):
         headings = " ".join(line.split(" : ")[0] for line in inspect.getdoc(estimator).splitlines() if line[:1] != " ")
         assert set(inspect.signature(estimator).parameters) <= set(headings.replace(",", " ").split())
 
@@ -196,3 +196,29 @@ def test_plots_show_the_numbers(smooth):
     coverage = tapegp.measure(y, model.predict_interval(x))["coverage"]
     assert len(tapegp.plot_intervals(model, x, y, along=0).collections[-1].get_offsets()) == round(100 * (1 - coverage))
     assert tapegp.plot_coverage(model, x, y, levels=[0.5, 0.9]).lines[-1].get_ydata()[1] == coverage
+
+
+def test_labels_keep_every_digit_and_columns_their_names(smooth, tmp_path):
+    x, y = smooth(80, 0)
+    small = np.arange(80) % 3
+    expected = tapegp.Regressor("gp", text="c").fit({"a": x[:, 0], "c": small}, y).predict({"a": x[:, 0], "c": small})
+    for labels in (small + 2**60, pd.Categorical(small + 2**60)):
+        frame = pd.DataFrame({"a": x[:, 0], "c": labels})
+        assert_array_equal(tapegp.Regressor("gp", text="c").fit(frame, y).predict(frame), expected)
+    for names in ([0, 1, 2], [10, 20, 30], [*"abc"]):
+        frame = pd.DataFrame(x, columns=names)
+        for model in (tapegp.Regressor("gp", epochs=3).fit(frame, y), tapegp.train(frame, y, epochs=3)):
+            assert_array_equal(model.predict(frame[names[::-1]]), model.predict(frame))
+    model = tapegp.Regressor("gp", ignore=0, epochs=3).fit(x, y)
+    model.save(tmp_path / "m.tgp")
+    assert_allclose(tapegp.load(tmp_path / "m.tgp").predict(x), model.predict(x))
+    with pytest.raises(ValueError, match="must not be the training rows"):
+        model.fit(x, y, calibration=(x[:30].copy(), y[:30]))
+
+
+def test_a_coregion_kernel_lets_a_task_with_few_rows_borrow():
+    x = np.linspace(0, 6, 160)
+    frame = pd.DataFrame({"x": x, "task": np.where((np.arange(160) % 2 == 0) & (x < 3), "b", "a")})
+    y = np.where(frame.task == "b", -2, 1) * np.sin(2 * x) + np.random.default_rng(0).normal(0, 0.05, 160)
+    model = tapegp.Regressor("gp", kernel=kernels.RBF(columns="x") * kernels.Coregion("task")).fit(frame, y)
+    assert model.score(frame.assign(task="b")[x > 3], -2 * np.sin(2 * x[x > 3])) > 0.95

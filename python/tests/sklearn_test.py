@@ -17,11 +17,18 @@ from tapegp.kernels import RBF, Linear, Matern52
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::tapegp.DataWarning")
 @pytest.mark.parametrize(
-    "estimator", [tapegp.Regressor(), tapegp.Regressor("gp"), tapegp.ConformalRegressor(Ridge())], ids=repr
+    "estimator",
+    [tapegp.Regressor(), tapegp.Regressor("gp"), tapegp.Classifier(), tapegp.ConformalRegressor(Ridge())],
+    ids=repr,
 )
 def test_every_check_passes(estimator):
     tags = get_tags(estimator)
-    assert not (tags.non_deterministic or tags.no_validation or tags.regressor_tags.poor_score or tags._skip_test)
+    assert not (
+        tags.non_deterministic
+        or tags.no_validation
+        or (tags.regressor_tags or tags.classifier_tags).poor_score
+        or tags._skip_test
+    )
     results = check_estimator(estimator, on_fail=None)
     assert len(results) > 40
     assert [(check["check_name"], check["exception"]) for check in results if check["status"] != "passed"] == []

@@ -47,6 +47,21 @@ void overwrite(CalibratedPrediction& all, const CalibratedPrediction& some, std:
   }
 }
 
+/// Each interval grows to hold its new mean, if it must.
+void take_moments(std::span<CalibratedPrediction> answers, const Prediction& better) {
+  for (CalibratedPrediction& answer : answers) {
+    require(better.outputs.size() == answer.by_output.size(), "its outputs are unsound");
+    static_cast<Prediction&>(answer) = better;
+    for (auto ends = answer.by_output.begin(); const Prediction& output : better.outputs) {
+      for (std::size_t i = 0; i < output.mean.size(); ++i) {
+        ends->lower[i] = std::min(ends->lower[i], output.range.nearest(output.mean[i]));
+        ends->upper[i] = std::max(ends->upper[i], output.range.nearest(output.mean[i]));
+      }
+      ++ends;
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<Index> with_new_inputs(std::span<const Index> kinds, Index rows) {
@@ -60,6 +75,7 @@ void Calibration::save(Archive archive) const {
   held_out.save(archive.put("method", method).member("held_out"));
   const Archive own = archive.member("per_query");
   if (per_query) per_query->save(own);
+  if (refitted) refitted->save(archive.member("refitted"));
 }
 
 Calibration Calibration::load(Archive archive, const Model& model, const LoadOptions& options) {
@@ -69,6 +85,7 @@ Calibration Calibration::load(Archive archive, const Model& model, const LoadOpt
   if (const Archive own = archive.member("per_query"); !own.is_null())
     loaded.per_query =
         (loaded.method == Conformal::full ? FullConformal::load : CrossValidated::load)(own, model, options);
+  if (archive.has("refitted")) loaded.refitted = Model::load(archive.member("refitted"), options);
   return loaded;
 }
 
@@ -91,9 +108,15 @@ CalibratedPrediction CalibratedModel::predict(MatrixView x, const PredictOptions
 std::vector<CalibratedPrediction> CalibratedModel::predict_each(MatrixView x,
                                                                 std::span<const PredictOptions> requests,
                                                                 const Groups& groups) const {
-  for (const PredictOptions& request : requests) validate(request);
+  for (const PredictOptions& request : requests) {
+    validate(request);
+    require<OptionError>(!request.sets || model_.summary().classes > 0,
+                         "`sets` is for a target that is a class");
+    require<OptionError>(!request.outputs || model_.summary().outputs > 1,
+                         "`outputs` is for a model of several");
+  }
   const int threads = requests.empty() ? 0 : requests[0].threads;
-  const auto& [held, method, per_query] = *calibration_;
+  const auto& [held, method, per_query, refitted] = *calibration_;
   model_.require_queries(x);
   if (per_query && groups.codes.empty() && can_answer_alone(held, x, requests)) {
     std::vector<CalibratedPrediction> found = per_query->predict(x, requests, threads, {});
@@ -105,6 +128,7 @@ std::vector<CalibratedPrediction> CalibratedModel::predict_each(MatrixView x,
   Prediction prediction = model_.predict(x, threads);
   const RowStrata strata = held.strata_of(prediction, x, groups, threads);
   std::vector<CalibratedPrediction> out = held.around(prediction, x, strata, requests, threads);
+  if (refitted) take_moments(out, refitted->predict(x, threads));
   if (!per_query) return out;
   const Strata all = held.scoring->strata();
   const RowStrata of_rows = RowStrata{

@@ -26,6 +26,9 @@ struct Calibration {
   HeldOut held_out;
   Conformal method = Conformal::split;
   std::shared_ptr<const PerQueryConformal> per_query;  ///< optional
+  /// Of several outputs on a small table, a second model that has trained on the calibration rows too. It
+  /// gives only the means and sds, so the guarantee is not touched.
+  std::optional<Model> refitted;
 };
 
 /// The places of the rows with plain new inputs, among the first `rows`.

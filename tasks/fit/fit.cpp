@@ -14,10 +14,12 @@
 namespace tapegp {
 namespace {
 
-/// Class probabilities cannot be recalled, so there every row trains.
+bool is_one_number(const Dataset& rows) { return rows.class_names.empty() && rows.output_names.empty(); }
+
+/// Only a target that is one number can be recalled, so otherwise every row trains.
 Copies copies_among(const Dataset& rows, const ModelOptions& options) {
   Copies copies(rows, options.ranks);
-  if (options.ordinal) copies.agree = false;
+  if (options.ordinal || !is_one_number(rows)) copies.agree = false;
   return copies;
 }
 
@@ -119,15 +121,25 @@ bool has_few_twins(const Dataset& rows) {
   return rows_for_each_twin * Sets(keys_of(rows.x())).rows_with_a_twin() <= rows.rows();
 }
 
+/// Beyond, a query takes too long, and the calibration rows are a small share.
+constexpr Index most_rows_for_full_conformal = 2000;
+
 /// The calibration rows inform a query through the GP, which misleads where the networks have found it far
 /// off.
 bool gains_by_full_conformal(const Model& model) {
-  constexpr Index most_rows =
-      2000;  // beyond, a query takes too long, and the calibration rows are a small share
   constexpr double least_loss = 0.875;  // of any candidate, over the GP's
   const ModelSummary& summary = model.summary();
-  return FullConformal::suits(model) && summary.rows <= most_rows &&
+  return summary.classes == 0 && FullConformal::suits(model) &&
+         summary.rows <= most_rows_for_full_conformal &&
          std::ranges::all_of(summary.trials, [](const Trial& trial) { return trial.error >= least_loss; });
+}
+
+/// Where full conformal prediction would let the calibration rows inform a fit to each output by itself.
+std::optional<Model> refit_of_outputs(const Split& split, const ModelOptions& options) {
+  if (split.train.output_names.empty() || split.train.rows() > most_rows_for_full_conformal) return {};
+  Dataset all = split.train;
+  all.append(split.calibration);
+  return train(all.view(), options);
 }
 
 /// `split` has every row for training.
@@ -143,6 +155,8 @@ CalibratedModel cross_validate(const Split& split, const ModelOptions& options,
     const Split part = fold_out(rows, fold, calibration.folds, options.seed);
     const Copies within = copies_among(part.train, options);
     const Model& model = models.emplace_back(train_on(part.train, within, options));
+    require<OptionError>(model.summary().classes == 0,
+                         "CV+ gives intervals, not sets of classes; use split conformal");
     const ScoredRows own =
         ScoredRows::of(part.calibration, model.predict(part.calibration.x(), options.threads),
                        {familiarity.seen.relearnt(part.train, within)});
@@ -195,6 +209,9 @@ void require_possible(const Split& split, const ModelOptions& options,
   const Conformal method = calibration.method.value_or(Conformal::split);
   const bool normalized = calibration.score == Score::normalized;
   const std::optional<Specification> gp = preset_of(options).gp;
+  require<OptionError>(
+      is_one_number(split.train) || (method == Conformal::split && normalized && calibration.bins == 0),
+      "classes and several outputs are calibrated by split conformal, with a score of their own and no bins");
   require<OptionError>(method != Conformal::full ||
                            (gp && gp->inference(gp->sizes)->name() == ExactInference::key && normalized),
                        "full conformal prediction has a closed form only for an exact GP: it needs gp or "
@@ -223,6 +240,8 @@ void require_possible(const Split& split, const ModelOptions& options,
   require(split.calibration.columns == split.train.columns,
           "the calibration rows have {} inputs, but the training rows have {}", split.calibration.columns,
           split.train.columns);
+  require(split.calibration.output_names.size() == split.train.output_names.size(),
+          "the calibration rows and the training rows have different outputs");
   if (!split.is_random) require_new_subjects(split, options.ranks);
   if (method != Conformal::full) return;
   const auto all = static_cast<double>(split.train.rows() + split.calibration.rows());
@@ -281,9 +300,10 @@ CalibratedModel fit(Split split, const ModelOptions& options, const CalibrationO
   CalibrationOptions chosen = calibration;
   chosen.regions =
       calibration.regions.value_or(free_hand && ranks.total(split.train.rows()) > most_rows_for_neighbours);
-  return {model,
-          {calibrate(std::move(scores), split, model, options, chosen),
-           full ? Conformal::full : Conformal::split, full}};
+  return {
+      model,
+      {calibrate(std::move(scores), split, model, options, chosen), full ? Conformal::full : Conformal::split,
+       full, free_hand ? refit_of_outputs(split, options) : std::nullopt}};
 }
 
 }  // namespace tapegp

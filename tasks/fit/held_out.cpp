@@ -157,8 +157,11 @@ std::vector<CalibratedPrediction> HeldOut::around(const Prediction& prediction, 
 }
 
 Promise HeldOut::promise() const {
-  Promise made = Promise::of(scoring->rows(), scoring->strata(),
-                             shift ? Promise::Weights::shift : Promise::Weights::shares);
+  const std::vector<Index> rows = scoring->promising_rows();
+  Promise made =
+      Promise::of(std::ssize(rows),
+                  ChosenStrata(scoring->strata(), scoring->rows() + scoring->strata().stand_ins, rows).view(),
+                  shift ? Promise::Weights::shift : Promise::Weights::shares);
   made.scope = scope_of(*this);
   for (const SubjectColumns& level : familiarity.seen.subjects)
     made.found_subjects.push_back(listed(level.names));

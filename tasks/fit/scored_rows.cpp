@@ -87,14 +87,6 @@ bool has_seen_every_input(const SeenInputs& seen, Index columns) {
          static_cast<double>(seen.input_keys.size()) >= combinations;
 }
 
-/// Straight ones, if it has none.
-std::vector<double> curves_of(Prediction p) {
-  const bool is_normal = p.curves.empty();
-  p.curves.resize(p.mean.size() * QuantileCurve::knots);
-  for (Index i = 0; i < std::ssize(p.mean) && is_normal; ++i) p.straighten(i);
-  return std::move(p.curves);
-}
-
 }  // namespace
 
 std::vector<Index> Familiarity::judge(MatrixView x, Prediction& prediction) const {
@@ -124,39 +116,14 @@ ScoredRows ScoredRows::of(Dataset rows, Prediction prediction, const Familiarity
 }
 
 ScoredRows ScoredRows::take(std::span<const Index> chosen) const {
-  Prediction some{.mean = picked(prediction.mean, chosen),
-                  .sd = picked(prediction.sd, chosen),
-                  .classes = prediction.classes,
-                  .range = prediction.range};
-  const Index classes = std::ssize(prediction.classes);
-  for (const Index row : chosen) {
-    extend(some.probabilities, picked(prediction.probabilities, index_range(row * classes, classes)));
-    extend(some.curves,
-           picked(prediction.curves, index_range(row * QuantileCurve::knots, QuantileCurve::knots)));
-  }
-  return {rows.take(chosen), std::move(some), picked(kinds, chosen), picked(weights, chosen),
+  return {rows.take(chosen), prediction.take(chosen), picked(kinds, chosen), picked(weights, chosen),
           std::ranges::count_if(chosen, [&](Index row) { return row >= held_out(); })};
 }
 
 void ScoredRows::append(const ScoredRows& more) {
-  if (rows.rows() == 0) prediction.classes = more.prediction.classes;
   if (!more.weights.empty()) weights.resize(rows.rows(), 1);
-  if (!prediction.curves.empty() || !more.prediction.curves.empty()) {
-    prediction.curves = curves_of(prediction);
-    extend(prediction.curves, curves_of(more.prediction));
-  }
   rows.append(more.rows);
-  extend(prediction.mean, more.prediction.mean);
-  extend(prediction.sd, more.prediction.sd);
-  // A fit to other rows may not have met the same classes.
-  const std::vector<double>& met = more.prediction.classes;
-  for (Index row = 0; row < more.rows.rows(); ++row) {
-    for (const double value : prediction.classes) {
-      const Index k = std::ranges::find(met, value) - met.begin();
-      prediction.probabilities.push_back(
-          k < std::ssize(met) ? more.prediction.probabilities[row * std::ssize(met) + k] : 0);
-    }
-  }
+  prediction.append(more.prediction);
   extend(kinds, more.kinds);
   extend(weights, more.weights);
   stand_ins += more.stand_ins;

@@ -1,3 +1,5 @@
+#include <tapegp/conformal/box_conformal.hpp>
+#include <tapegp/conformal/class_conformal.hpp>
 #include <tapegp/conformal/ordinal_conformal.hpp>
 #include <tapegp/data/keys.hpp>
 #include <tapegp/models/corrections/quantile_heads.hpp>
@@ -14,6 +16,14 @@ static void fields(Archive& a, QuantileHeads::Record& h) {
 static void fields(Archive& a, OrdinalConformal::Scores& s) {
   a("classes", s.classes)("scores", s.values)("groups", s.groups)("weights", s.weights)("kinds", s.kinds)(
       "stand_ins", s.stand_ins);
+}
+static void fields(Archive& a, ClassConformal::Scores& s) {
+  a("classes", s.classes)("labels", s.labels)("doubts", s.doubts)("likelier", s.likelier);
+  a("groups", s.groups)("weights", s.weights)("kinds", s.kinds)("stand_ins", s.stand_ins);
+}
+static void fields(Archive& a, BoxConformal::Scores& s) {
+  a("of_outputs", s.of_outputs)("groups", s.groups)("weights", s.weights)("kinds", s.kinds)("stand_ins",
+                                                                                            s.stand_ins);
 }
 // NOLINTEND(misc-use-anonymous-namespace)
 
@@ -75,9 +85,9 @@ class ErrorScoring final : public Scoring {
   std::shared_ptr<const QuantileHeads> heads_;  ///< for the quantile score
 };
 
-class ClassScoring final : public Scoring {
+class OrdinalScoring final : public Scoring {
  public:
-  explicit ClassScoring(OrdinalConformal conformal) : conformal_(std::move(conformal)) {}
+  explicit OrdinalScoring(OrdinalConformal conformal) : conformal_(std::move(conformal)) {}
 
   [[nodiscard]] std::vector<Intervals> intervals(MatrixView /*x*/, const Prediction& p, const Strata& strata,
                                                  std::span<const PredictOptions> requests,
@@ -100,14 +110,71 @@ class ClassScoring final : public Scoring {
   OrdinalConformal conformal_;
 };
 
+class LabelScoring final : public Scoring {
+ public:
+  LabelScoring(ClassConformal conformal, std::vector<std::string> names)
+      : conformal_(std::move(conformal)), names_(std::move(names)) {}
+
+  [[nodiscard]] std::vector<Intervals> intervals(MatrixView /*x*/, const Prediction& p, const Strata& strata,
+                                                 std::span<const PredictOptions> requests,
+                                                 int /*threads*/) const override {
+    std::vector<Intervals> out;
+    for (const PredictOptions& request : requests)
+      out.push_back(conformal_.sets(probabilities_of(p), request, strata, names_));
+    return out;
+  }
+  [[nodiscard]] Strata strata() const override { return conformal_.scores().strata(); }
+  [[nodiscard]] Index rows() const override { return conformal_.rows(); }
+  void save(Archive archive) const override {
+    archive.put("labels", conformal_.scores()).put("names", names_);
+  }
+
+ private:
+  ClassConformal conformal_;
+  std::vector<std::string> names_;
+};
+
+std::vector<Predicted> each_output(const Prediction& p) {
+  std::vector<Predicted> outputs;
+  for (const Prediction& output : p.outputs) outputs.push_back(predicted(output, {}, {}));
+  return outputs;
+}
+
+class BoxScoring final : public Scoring {
+ public:
+  explicit BoxScoring(BoxConformal conformal) : conformal_(std::move(conformal)) {}
+
+  [[nodiscard]] std::vector<Intervals> intervals(MatrixView /*x*/, const Prediction& p, const Strata& strata,
+                                                 std::span<const PredictOptions> requests,
+                                                 int /*threads*/) const override {
+    std::vector<Intervals> out;
+    for (const PredictOptions& request : requests)
+      out.push_back(conformal_.intervals(each_output(p), request, strata));
+    return out;
+  }
+  [[nodiscard]] Strata strata() const override { return conformal_.scores().strata(); }
+  [[nodiscard]] Index rows() const override { return conformal_.rows(); }
+  [[nodiscard]] std::vector<Index> promising_rows() const override { return conformal_.complete_rows(); }
+  void save(Archive archive) const override { archive.put("boxes", conformal_.scores()); }
+
+ private:
+  BoxConformal conformal_;
+};
+
 }  // namespace
 
 std::shared_ptr<const Scoring> score_rows(ScoredRows& scored, const Expansion& expansion,
                                           const Stratify& stratify, const CalibrationOptions& options,
                                           const CommitteeOptions& learning) {
   const Prediction& p = scored.prediction;
+  if (p.has_labels)
+    return std::make_shared<LabelScoring>(
+        ClassConformal(scored.rows.y, probabilities_of(p), stratify(scored)), scored.rows.class_names);
+  if (!p.outputs.empty())
+    return std::make_shared<BoxScoring>(
+        BoxConformal(scored.rows.output_matrix(), each_output(p), stratify(scored)));
   if (!p.classes.empty())
-    return std::make_shared<ClassScoring>(
+    return std::make_shared<OrdinalScoring>(
         OrdinalConformal(scored.rows.y, p.classes, probabilities_of(p), stratify(scored)));
   const auto heads =
       options.score == Score::quantile ? learn_heads(scored, expansion, options.alpha, learning) : nullptr;
@@ -118,8 +185,13 @@ std::shared_ptr<const Scoring> score_rows(ScoredRows& scored, const Expansion& e
 }
 
 std::shared_ptr<const Scoring> load_scoring(Archive archive, const CommitteeOptions& where) {
+  if (archive.has("labels"))
+    return std::make_shared<LabelScoring>(ClassConformal(archive.get<ClassConformal::Scores>("labels")),
+                                          archive.get<std::vector<std::string>>("names"));
+  if (archive.has("boxes"))
+    return std::make_shared<BoxScoring>(BoxConformal(archive.get<BoxConformal::Scores>("boxes")));
   if (auto scores = archive.get<std::optional<OrdinalConformal::Scores>>("classes"))
-    return std::make_shared<ClassScoring>(OrdinalConformal(std::move(*scores)));
+    return std::make_shared<OrdinalScoring>(OrdinalConformal(std::move(*scores)));
   const auto heads = archive.get<std::optional<QuantileHeads::Record>>("heads");
   return std::make_shared<ErrorScoring>(SplitConformal(archive.get<SplitConformal::Errors>("errors")),
                                         heads ? std::make_shared<QuantileHeads>(*heads, where) : nullptr);

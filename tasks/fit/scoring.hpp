@@ -25,13 +25,15 @@ class Scoring {
   /// Whether many targets share values, which only these scores allow for in a probability.
   [[nodiscard]] virtual bool has_tied_targets() const { return false; }
   [[nodiscard]] virtual bool has_flat_heads() const { return false; }
+  /// The held-out rows that the usual promise rests on.
+  [[nodiscard]] virtual std::vector<Index> promising_rows() const { return index_range(0, rows()); }
 };
 
 /// Gives the strata of the rows that it is shown.
 using Stratify = std::function<Strata(const ScoredRows&)>;
 
-/// Of errors, or if the prediction is of classes, of those. A score that learns takes its own rows out of
-/// `scored`.
+/// Of errors, or if the prediction is of classes or of several outputs, of those. A score that learns takes
+/// its own rows out of `scored`.
 std::shared_ptr<const Scoring> score_rows(ScoredRows& scored, const Expansion& expansion,
                                           const Stratify& stratify, const CalibrationOptions& options,
                                           const CommitteeOptions& learning);

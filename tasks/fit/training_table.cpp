@@ -1,8 +1,9 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 
 #include <tapegp/data/copies.hpp>
+#include <tapegp/engine/require.hpp>
 #include <tapegp/tasks/fit/training_table.hpp>
 
 namespace tapegp {
@@ -24,6 +25,9 @@ TrainingTable::TrainingTable(Table given) : table(std::move(given)) { count_past
 
 Dataset TrainingTable::rows_of(Table more, std::string_view name) {
   count_pasted_once(more, name);
+  require<OptionError>(!are_taken_from(more.rows, table.rows),
+                       "the rows of {} must not be the training rows; leave them out, and some are held back",
+                       name);
   extend(table.notes, more.notes);
   table.columns.group = more.columns.group;
   return std::move(more.rows);

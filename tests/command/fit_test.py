@@ -71,7 +71,9 @@ class Fit(Command):
         new = make_rows(500, 1)
         rows = zip(self.predict(as_csv(new)), new, strict=True)
         self.assertGreater(sum(float(p["lower"]) <= float(y) <= float(p["upper"]) for p, (_, _, y) in rows), 400)
-        self.refuses(2, "must not be", "fit", self.file(""), "--calibration", self.file(""), "-o", self.model)
+        for held in (ROWS, ROWS[:20]):
+            calibration = ("--calibration", self.file(as_csv(held), "held.csv"))
+            self.refuses(2, "must not be", "fit", self.file(as_csv(ROWS)), *calibration, "-o", self.model)
 
     def test_one_input(self):
         self.fit(as_csv([[a, y] for a, _, y in ROWS], None, ";").replace(".", ","))
@@ -151,7 +153,10 @@ class Fit(Command):
             rows = self.predict((SAMPLES / "table/plain.csv").read_text(), "--alpha=0.3")
             for row, upper in zip(rows[:4], uppers, strict=True):
                 self.assertAlmostEqual(
-                    float(row["upper"]), upper, 4 if name == "tree-gp" else 7, name
+                    float(row.get("upper") or row.get("upper_price") or row["p_north"]),
+                    upper,
+                    4 if name == "tree-gp" else 7,
+                    name,
                 )  # its trend is f32
 
     def test_each_command_has_an_example(self):
