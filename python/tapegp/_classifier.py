@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
-from sklearn.utils import assert_all_finite, column_or_1d
+from sklearn.utils import assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
 
 from . import _core
@@ -158,9 +158,7 @@ class Classifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
         self._order = order.tolist()
 
     def _checked(self, table: Table, y: PerRow | None) -> list[str]:
-        targets = table.add_targets(
-            y if y is None or isinstance(y, str) or np.ndim(y) < 2 else column_or_1d(y, warn=True)
-        )
+        targets = table.add_targets(y, expects_several=False)
         if len(targets) > 1:
             raise ValueError("a classifier takes one target")
         place = table.names.index(targets[0])

@@ -231,7 +231,7 @@ class Regressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
         return self
 
     def _checked(self, table: Table, y: PerRow | None) -> list[str]:
-        targets = table.add_targets(y)
+        targets = table.add_targets(y, expects_several=self.__sklearn_tags__().target_tags.multi_output)
         places = [table.names.index(name) for name in targets]
         for place in places:
             try:

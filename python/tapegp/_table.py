@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn.utils import check_array
+from sklearn.utils import check_array, column_or_1d
 
 from . import _core
 from ._convert import FLOAT, cell_of, keywords, listed, with_gaps_as_nan
@@ -44,6 +44,10 @@ def values_of(column: Any) -> np.ndarray[Any, Any]:
     if values.dtype.kind == "c":
         raise ValueError("Complex data not supported")
     return values
+
+
+def shape_of(values: Any) -> tuple[int, ...]:
+    return tuple(values.shape if hasattr(values, "shape") else np.asarray(values, dtype=object).shape)
 
 
 class Table:
@@ -92,13 +96,15 @@ class Table:
         own_name = getattr(given, "name", None)
         return self.add(own_name if isinstance(own_name, str) and own_name.strip() else usual_name, given)
 
-    def add_targets(self, y: PerRow | None) -> list[str]:
+    def add_targets(self, y: PerRow | None, *, expects_several: bool = True) -> list[str]:
         """The names of the columns of one target, or of several."""
         if y is None:
             raise ValueError("fitting requires y to be passed, but the target y is None")
         if isinstance(y, str) or self.are_names(y):
             return [self.name_of(name) for name in listed(y)]
-        if np.ndim(y) < 2:
+        if shape_of(y)[1:] == (1,) and not expects_several:
+            y = column_or_1d(y, warn=True)
+        if len(shape_of(y)) < 2:
             return [self.role(y, "target")]
         several = Table(y, "y")
         names = several.names if several.has_names else [f"y{k}" for k in range(len(several.names))]
