@@ -19,8 +19,7 @@ inline std::string title_for(std::string_view subject, const Columns& columns, c
 inline TrainingTable read_training(const std::string& path, const TableOptions& options) {
   TrainingTable source(read_table(path, options));
   const std::vector<double>& y = source.table.rows.y;
-  if (source.table.rows.class_names.empty() && source.table.rows.outputs.empty() &&
-      std::ranges::count(y, y[0]) == std::ssize(y))
+  if (source.table.rows.view().has_one_number() && std::ranges::count(y, y[0]) == std::ssize(y))
     throw InputError(fmt::format("{} is {} in every row, so there is nothing to predict",
                                  source.table.columns.target.name, y[0]));
   return source;

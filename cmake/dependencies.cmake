@@ -13,6 +13,9 @@ include(${CMAKE_CURRENT_LIST_DIR}/libraries.cmake)
 find_path(TAPEGP_CBLAS_INCLUDE cblas.h HINTS "/usr/include/${tapegp_openblas_flavour}" PATH_SUFFIXES openblas REQUIRED)
 find_package(nlohmann_json REQUIRED)
 set(tapegp_dependencies tapegp::openblas tapegp::gomp tapegp::nlopt TBB::tbb ZLIB::ZLIB fmt::fmt Threads::Threads)
+if(TARGET tapegp::iconv)
+  list(APPEND tapegp_dependencies tapegp::iconv)
+endif()
 
 # A Python process holds other copies of BLAS, under the same names, and whichever loads first would serve all. So
 # what goes into the package links OpenBLAS's archive, and exports none of it.

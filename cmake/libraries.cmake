@@ -19,3 +19,9 @@ set(tapegp_openblas_flavour "${CMAKE_LIBRARY_ARCHITECTURE}/openblas-openmp")
 tapegp_import(openblas NAMES openblas HINTS "/usr/lib/${tapegp_openblas_flavour}")
 tapegp_import(gomp NAMES libgomp.so.1)
 tapegp_import(nlopt NAMES nlopt)
+
+# The C library has iconv, but where GNU libiconv's header lies beside the other packages', it renames those calls.
+find_library(TAPEGP_iconv_LIBRARY NAMES iconv)
+if(TAPEGP_iconv_LIBRARY)
+  tapegp_import(iconv NAMES iconv)
+endif()

@@ -21,7 +21,8 @@ void require_class_probabilities(MatrixView probabilities) {
       total += probabilities(i, k);
     }
     require(std::abs(total - 1) <= std::min(0.5, rounding * static_cast<double>(probabilities.cols)),
-            "the probabilities of row {} add up to {:.4g}, not to 1; give one for each class", i + 1, total);
+            "the probabilities of row {} add up to {:.4g}, not to 1; give one for each class, and none else",
+            i + 1, total);
   }
 }
 
@@ -62,12 +63,25 @@ ClassConformal::Scores score_labels(std::span<const double> y, MatrixView probab
 
 }  // namespace
 
+std::string shortfall_of_classes(Index unknown, Index rows, double alpha) {
+  if (unknown == 0 || conformal_rank(rows, alpha) <= rows - unknown) return {};
+  return fmt::format(
+      "{} of the {} calibration rows are of classes that the model does not know, so at alpha {} even a set "
+      "of all its classes cannot keep the promise; train on those classes, or merge the rare ones",
+      unknown, rows, alpha);
+}
+
+Index ClassConformal::rows_of_unknown_classes() const {
+  return std::ranges::count(std::span(scores_.labels).first(rows()), -1);
+}
+
 ClassConformal::ClassConformal(Scores scores)
     : scores_(std::move(scores)),
       of_doubts_(scores_.doubts, scores_.strata()),
       of_likelier_(scores_.likelier, scores_.strata()) {
   const Index count = std::ssize(scores_.labels);
-  require(count == std::ssize(scores_.doubts), "its scores of classes are unsound");
+  require(count == std::ssize(scores_.doubts) && count == std::ssize(scores_.likelier),
+          "its scores of classes are unsound");
   std::map<Index, std::vector<Index>> rows_of_class;
   for (Index i = 0; i < count; ++i) {
     if (scores_.weights.empty() || scores_.weights[i] > 0) rows_of_class[scores_.labels[i]].push_back(i);
@@ -93,9 +107,13 @@ Intervals ClassConformal::sets(MatrixView probabilities, const PredictOptions& o
   require_class_probabilities(probabilities);
   Intervals out;
   const bool is_adaptive = options.sets == SetMethod::adaptive;
+  // This also checks the queries' strata against all rows', which no one class's can do.
   const Cutoffs q = (is_adaptive ? of_likelier_ : of_doubts_)
                         .quantiles(options.alpha, probabilities.rows, strata, out.warning);
-  if (options.sets == SetMethod::by_class) return sets_by_class(probabilities, options.alpha, strata, names);
+  const std::string shortfall = shortfall_of_classes(rows_of_unknown_classes(), rows(), options.alpha);
+  if (options.sets == SetMethod::by_class) out = sets_by_class(probabilities, options.alpha, strata, names);
+  if (!shortfall.empty()) out.warning = shortfall;
+  if (options.sets == SetMethod::by_class) return out;
   for (Index i = 0; i < probabilities.rows; ++i) {
     const std::vector<double> likelier =
         is_adaptive ? likelier_than_each(probabilities, i) : std::vector<double>();
@@ -103,8 +121,8 @@ Intervals ClassConformal::sets(MatrixView probabilities, const PredictOptions& o
       out.sets.push_back((is_adaptive ? likelier[k] : 1 - probabilities(i, k)) <= q[i] ? 1 : 0);
     if (q[i] == score_of_unknown_class && out.warning.empty())
       out.warning =
-          "too many calibration rows are of classes that the model does not know, so even a set of all its "
-          "classes cannot keep the promise";
+          "too many calibration rows like some of these are of classes that the model does not know, so even "
+          "a set of all its classes cannot keep the promise";
   }
   return out;
 }
@@ -135,7 +153,9 @@ Intervals ClassConformal::sets_by_class(MatrixView probabilities, double alpha, 
   out.warning = fmt::format(
       "at alpha {}, a class needs {:.0f} calibration rows{} to be covered by itself; one with fewer is never "
       "ruled out: {}",
-      alpha, std::ceil(1 / alpha - 1 - 1e-9), strata.groups.codes.empty() ? "" : " in each group",
+      alpha, std::ceil(1 / alpha - 1 - 1e-9),
+      fmt::format("{}{}", strata.weights.empty() ? "" : " (or their weight)",
+                  strata.groups.codes.empty() ? "" : " in each group"),
       fmt::join(rare, ", "));
   return out;
 }

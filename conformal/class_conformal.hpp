@@ -6,6 +6,9 @@
 
 namespace tapegp {
 
+/// Why even a set of every known class cannot keep the promise, or nothing if it can.
+std::string shortfall_of_classes(Index unknown, Index rows, double alpha);
+
 class ClassConformal {
  public:
   /// All that calibration keeps.
@@ -33,6 +36,7 @@ class ClassConformal {
                                const Strata& strata = {}, std::span<const std::string> names = {}) const;
 
   [[nodiscard]] Index rows() const { return std::ssize(scores_.labels) - scores_.stand_ins; }
+  [[nodiscard]] Index rows_of_unknown_classes() const;
   [[nodiscard]] const Scores& scores() const { return scores_; }
 
  private:

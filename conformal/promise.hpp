@@ -24,6 +24,7 @@ struct Promise {
   bool by_regions = false;
   bool recalls_targets = false;  ///< whether a query that repeats training inputs gets their target
   bool has_flat_heads = false;   ///< whether quantile heads were trained, but found nothing
+  Index of_unknown_classes = 0;  ///< the calibration rows whose class training never saw
   std::optional<double> effective_sample_size;  ///< under a shift
 };
 

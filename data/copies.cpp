@@ -18,7 +18,7 @@ std::vector<Key> whole_row_keys(const Dataset& rows) {
     keys[i] = key_with(keys[i], in_single_precision(rows.y[i]));
     for (Index k = 0; k < std::ssize(rows.output_names); ++k) {
       const double value = rows.output_matrix()(i, k);
-      keys[i] = key_with(keys[i], std::isnan(value) ? 0 : in_single_precision(value));
+      keys[i] = key_with(keys[i], std::isnan(value) ? HUGE_VAL : in_single_precision(value));
     }
     if (!rows.groups.empty()) keys[i] = key_with(keys[i], static_cast<double>(rows.groups[i]));
     if (!rows.subjects.empty()) keys[i] = key_with(keys[i], static_cast<double>(rows.subjects[i]));
@@ -145,6 +145,7 @@ Copies::Copies(const Dataset& rows, const Ranks& ranks) {
   rows_with_a_twin = sets.rows_with_a_twin();
   if (rows_with_a_twin == 0) return;
   sets_of_three = std::ranges::count_if(sets.sizes, [](Index size) { return size >= 3; });
+  if (!rows.view().has_one_number()) return;  // no other target can be recalled
 
   const std::vector<double> y = ranks.gather(rows.y);
   std::vector<bool> unanimous(sets.count(), true);

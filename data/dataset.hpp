@@ -33,6 +33,8 @@ struct Observations {
   [[nodiscard]] ColumnKind kind(Index column) const {
     return kinds.empty() ? ColumnKind::number : kinds[column];
   }
+  /// Whether each target is that, and not a class or several numbers.
+  [[nodiscard]] bool has_one_number() const { return class_names.empty() && outputs.cols == 0; }
   /// The same inputs, with one number as their target.
   [[nodiscard]] Observations with_targets(std::span<const double> other) const {
     return {x, other, noise_variances, names, row_numbers, kinds};

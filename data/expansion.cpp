@@ -117,7 +117,8 @@ std::vector<std::vector<double>> targets_of_effects(const Observations& rows, co
   constexpr Index most = 6;
   std::vector<std::vector<double>> targets;
   for (Index k = 0; k < std::min(most, rows.outputs.cols); ++k) {
-    std::vector<double> values = ranks.gather(rows.outputs.column(k)), present = values;
+    std::vector<double> values = ranks.gather(rows.outputs.column(k));
+    std::vector<double> present = values;
     std::erase_if(present, [](double value) { return std::isnan(value); });
     std::ranges::replace_if(
         values, [](double value) { return std::isnan(value); }, present.empty() ? 0 : median(present));

@@ -1,3 +1,4 @@
+#include <boost/algorithm/string/replace.hpp>
 #include <fmt/compile.h>
 #include <fmt/ranges.h>
 
@@ -38,12 +39,15 @@ void ResultTable::add(std::string name, std::span<const Index> counts) {
 
 void ResultTable::add_classes(std::span<const std::string> labels, std::span<const double> probabilities,
                               std::span<const std::uint8_t> sets) {
+  std::vector<std::string> members;  // as a set writes them, so that a bar always parts two
+  for (const std::string& label : labels)
+    members.push_back(boost::replace_all_copy(boost::replace_all_copy(label, "\\", "\\\\"), "|", "\\|"));
   for (std::size_t first = 0; first < sets.size(); first += labels.size()) {
     const std::span own = probabilities.subspan(first, labels.size());
     likeliest_.push_back(labels[std::ranges::max_element(own) - own.begin()]);
     std::string& set = sets_.emplace_back();
     for (std::size_t k = 0; k < labels.size(); ++k) {
-      if (sets[first + k] != 0) set.append(set.empty() ? "" : "|").append(labels[k]);
+      if (sets[first + k] != 0) set.append(set.empty() ? "" : "|").append(members[k]);
     }
   }
   add("class", likeliest_);

@@ -295,6 +295,19 @@ void read_values(ValueReader& reader, const Records::Row& row, const Match& matc
   values.back() = match.target ? reader.read(row, *match.target, columns.target) : std::nan("");
 }
 
+/// Adds a row's several targets to `outputs`, and returns the first that is present. With no row, all are
+/// missing.
+double read_outputs(ValueReader& reader, const Records::Row* row, const Match& match, const Columns& columns,
+                    std::vector<double>& outputs) {
+  const std::size_t count = match.outputs.size();
+  for (std::size_t k = 0; k < count; ++k) {
+    const std::optional<std::size_t> position = match.outputs[k];
+    outputs.push_back(row != nullptr && position ? reader.read(*row, *position, columns.outputs[k])
+                                                 : std::nan(""));
+  }
+  return first_present(row_major(std::span(outputs).last(count), static_cast<Index>(count)), 0);
+}
+
 void stream(TableSource& file, const Match& match, const Columns& columns, const FileOptions& options,
             std::span<const std::string> keep, const std::function<void(const QueryBlock&)>& use) {
   std::vector<std::string> missing = columns.missing;
@@ -302,9 +315,10 @@ void stream(TableSource& file, const Match& match, const Columns& columns, const
   ValueReader reader(file, match.with_values(), options, missing, columns.decimal_comma);
   Positions kept;
   for (const std::string& column : keep) kept.push_back(file.find(column));
-  std::vector<std::string> groups = columns.group ? columns.group->categories : std::vector<std::string>();
+  std::vector<std::string> groups = columns.group.value_or(Column()).categories;
   std::vector<double> values(match.inputs.size() + 1);  // of one row, with its target last
   std::vector<RunningTotal> sums(values.size());
+  const std::size_t summed = match.target ? values.size() : 0;
   for (; !file.block().rows.empty(); file.next_block()) {
     QueryBlock block{{.columns = std::ssize(columns.inputs),
                       .class_names = columns.target.categories,
@@ -324,16 +338,11 @@ void stream(TableSource& file, const Match& match, const Columns& columns, const
         block.non_data.push_back({place, row.cells > 0 ? "total row" : "empty row"});
         std::ranges::fill(values, std::nan(""));
       }
-      for (std::size_t j = 0; j < values.size() && match.target; ++j) sums[j].add(values[j]);
+      for (std::size_t j = 0; j < summed; ++j) sums[j].add(values[j]);
       block.rows.inputs.insert(block.rows.inputs.end(), values.begin(), values.end() - 1);
-      for (auto output = columns.outputs.begin(); const auto& position : match.outputs) {
-        block.rows.outputs.push_back(is_data && position ? reader.read(row, *position, *output)
-                                                         : std::nan(""));
-        ++output;
-      }
-      const Index outputs = std::ssize(match.outputs);
-      block.rows.y.push_back(outputs == 0 ? values.back()
-                                          : first_present(row_major(block.rows.outputs, outputs), place));
+      block.rows.y.push_back(match.outputs.empty() ? values.back()
+                                                   : read_outputs(reader, is_data ? &row : nullptr, match,
+                                                                  columns, block.rows.outputs));
       for (const std::size_t j : kept) block.kept.push_back(file.text(row, j));
       if (match.group)
         block.rows.groups.push_back(is_data ? reader.read_group(row, *match.group, groups) : 0);

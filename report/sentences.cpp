@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include <tapegp/conformal/class_conformal.hpp>
 #include <tapegp/report/sentences.hpp>
 
 namespace tapegp {
@@ -53,6 +54,9 @@ std::vector<std::string> describe_coverage(std::span<const double> y, const Inte
 
 std::vector<std::string> describe_coverage(const SetMetrics& m, std::span<const std::string> labels) {
   if (m.rows() == 0) return {};
+  if (m.unknown() == m.rows())
+    return {fmt::format("None of the {} targets is a class that the model knows, such as '{:.60}'.", m.rows(),
+                        labels[0])};
   std::vector lines{
       fmt::format("Of {} rows with a target, {:.1f}% are covered, by sets of {:.2f} classes on average. The "
                   "likeliest class is right for {:.1f}%, and the log loss is {:.4f}.",
@@ -60,7 +64,9 @@ std::vector<std::string> describe_coverage(const SetMetrics& m, std::span<const 
       describe_slices("class", m.by_class(labels))};
   if (m.unknown() > 0)
     lines.push_back(
-        fmt::format("Rows of a class that the model does not know, which no set can hold: {}.", m.unknown()));
+        fmt::format("Rows of a class that the model does not know, which no set can hold and the log loss "
+                    "leaves out: {}.",
+                    m.unknown()));
   if (m.empty() > 0)
     lines.push_back(
         fmt::format("Empty sets, where no class is likely enough: {:.1f}%. They count as misses; `sets = "
@@ -81,6 +87,9 @@ std::vector<std::string> describe_coverage(const BoxMetrics& m, std::span<const 
 }
 
 std::string describe_precision(const Promise& promise, double alpha, std::string_view answers) {
+  if (const std::string shortfall = shortfall_of_classes(promise.of_unknown_classes, promise.rows, alpha);
+      !shortfall.empty())
+    return fmt::format("Warning: {}.", shortfall);
   if (promise.effective_sample_size) {
     return fmt::format(
         "Weighted, the {} calibration rows have an effective sample size of {:.0f}. The coverage "

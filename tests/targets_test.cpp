@@ -144,7 +144,7 @@ TEST_SUITE("targets") {
     const Moments two{ones * tape.constant(row_major(Numbers{0.3, -0.4}, 2)),
                       ones * tape.constant(row_major(Numbers{0.5, 1.5}, 2))};
     const Moments one{tape.constant(-0.7), tape.constant(2)};
-    Tally draws{softmax.expected_log_density({.y = ones}, two).read()};
+    const Tally draws{softmax.expected_log_density({.y = ones}, two).read()};
     CHECK_MEAN(draws, bernoulli.expected_log_density({.y = tape.constant(1)}, one).item());
     CHECK_NEAR(softmax.probabilities(ones, two).read().back(),
                bernoulli.probabilities(ones, one).read().back(), 0.02);
@@ -278,6 +278,33 @@ TEST_SUITE("targets") {
     CHECK_FAILS(OptionError, "use svgp", fit(train.rows, {.model = ModelKind::gp}));
     CHECK_FAILS(OptionError, "bernoulli or softmax", fit(train.rows, small_svgp("poisson")));
     CHECK_FAILS(OptionError, "split conformal", fit(train.rows, small_svgp(), {.method = Conformal::cross}));
+  }
+
+  TEST_CASE("classes that only calibration rows have count as unknown") {
+    Random random(5);
+    Split split{Drawn(100, random).rows, Drawn(60, random).rows};
+    CHECK(fit(split, small_svgp()).promise().of_unknown_classes == 0);
+    for (Index i = 0; i < 12; ++i) {
+      split.calibration.y[i] = static_cast<double>(split.calibration.class_names.size());
+      split.calibration.class_names.push_back(std::to_string(i));
+    }
+    CHECK_FAILS(InputError, "list of classes", fit(split, small_svgp()));
+    split.train.class_names = split.calibration.class_names;
+    const CalibratedModel model = reloaded_copy(fit(split, small_svgp()));
+    CHECK(model.promise().of_unknown_classes == 12);
+    for (const SetMethod sets : {SetMethod::smallest, SetMethod::adaptive, SetMethod::by_class}) {
+      CHECK(model.predict(split.train.x(), {.sets = sets}).warning.starts_with("12 of the 60"));
+      CHECK(!model.predict(split.train.x(), {.alpha = 0.3, .sets = sets}).warning.starts_with("12 of"));
+    }
+  }
+
+  TEST_CASE("kinds of query that refits stand in for are scored in each output's flat sd") {
+    const Familiarity familiarity{.refitted = {1}, .flat_sds_of_outputs = {7, 8}};
+    const Prediction output{.mean = {0, 0}, .sd = {1, 2}};
+    const Prediction flat =
+        familiarity.for_scoring(std::vector<Index>{0, 1}, Prediction::of_outputs({output, output}));
+    CHECK(flat.outputs[0].sd == Numbers{1, 7});
+    CHECK(flat.outputs[1].sd == Numbers{1, 8});
   }
 
   TEST_CASE("outputs inform each other where one is mostly missing") {

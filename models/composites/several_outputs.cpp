@@ -52,7 +52,7 @@ void SeveralOutputs::save(Archive archive) const {
   joint_->save(archive.member("joint"));
   for (auto output = outputs_.begin(); Archive & part : archive.member("outputs").elements(outputs_.size())) {
     part.put("form", output->form).put("scaler", output->scaler).put("joint_weight", output->joint_weight);
-    if (output->own) output->own->save(part.member("own"));
+    if (const auto& own = output->own) own->save(part.member("own"));
     ++output;
   }
 }

@@ -159,7 +159,8 @@ Base train_class_gps(const Dataset& rows, const ModelOptions& given) {
   const Index classes = std::ssize(rows.class_names);
   std::vector<SharedComponent> gps;
   std::vector<std::vector<double>> means;
-  std::optional<Base> first;
+  ModelSummary summary;
+  std::string name;
   for (Index k = 0; k < (classes == 2 ? 1 : classes); ++k) {
     std::vector<double> is_of_class;
     for (const double code : used.y) is_of_class.push_back(code == static_cast<double>(k) ? 1 : 0);
@@ -168,16 +169,14 @@ Base train_class_gps(const Dataset& rows, const ModelOptions& given) {
                          .as_base(options);
     gps.push_back(own.model.component());
     means.push_back(own.out_of_sample.mean);
-    if (!first) first = own;
+    if (k > 0) continue;
+    summary = own.model.summary();
+    name = own.name + (classes == 2 ? "" : " of each class");
   }
   const auto all = std::make_shared<OneAgainstRest>(std::move(gps), shares_of_classes(rows, classes));
-  ModelSummary summary = first->model.summary();
   summary.classes = classes;
   summary.rows = rows.rows();
-  return {{all, std::move(summary)},
-          {},
-          all->of_means(means),
-          first->name + (classes == 2 ? "" : " of each class")};
+  return {{all, std::move(summary)}, {}, all->of_means(means), std::move(name)};
 }
 
 Base train_tree_candidate(const Observations& rows, std::span<const Index> order, const ModelOptions& given) {

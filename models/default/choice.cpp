@@ -106,10 +106,10 @@ Model train_default(const Observations& rows, const ModelOptions& given) {
     if (rows.class_names.empty()) return on_a_gp(std::move(shuffled), options);
     return train_default_classifier(shuffled, options);
   };
-  const bool is_one_number = rows.class_names.empty() && rows.outputs.cols == 0;
-  const Model model = is_one_number && given.ranks.total(rows.x.rows) > default_policy.most_rows_for_a_gp
-                          ? on_a_tree(rows, options)
-                          : alone();
+  const Model model =
+      rows.has_one_number() && given.ranks.total(rows.x.rows) > default_policy.most_rows_for_a_gp
+          ? on_a_tree(rows, options)
+          : alone();
   ModelSummary summary = model.summary();
   summary.rows_in_order = false;
   if (cancelled) summary.training.stop_reason = StopReason::cancelled;

@@ -12,7 +12,7 @@ namespace tapegp {
 namespace {
 
 /// A candidate, with what it adds to the log of each class's share in the last rows, which it did not see.
-struct Witness {
+struct ClassCandidate {
   std::string name;
   std::shared_ptr<const FoldNetworks> networks;  ///< none for the GP
   std::vector<double> evidence;
@@ -23,15 +23,15 @@ struct Witness {
 class ClassContest {
  public:
   ClassContest(const Dataset& rows, const ModelOptions& options)
-      : shares(shares_of_classes(rows, std::ssize(rows.class_names))),
-        expansion(Expansion::learn(rows.view(), options.cycles, numbers_)),
+      : shares_(shares_of_classes(rows, std::ssize(rows.class_names))),
+        expansion_(Expansion::learn(rows.view(), options.cycles, numbers_)),
         rows_(rows),
         options_(options),
-        classes_(std::ssize(shares)) {
-    for (const double share : shares) log_shares_.push_back(std::log(share));
+        classes_(std::ssize(shares_)) {
+    for (const double share : shares_) log_shares_.push_back(std::log(share));
   }
 
-  [[nodiscard]] Witness train_network(std::string name, const DefaultPolicy::Network& size) const {
+  [[nodiscard]] ClassCandidate train_network(std::string name, const DefaultPolicy::Network& size) const {
     const Index n = rows_.rows();
     const CommitteeOptions where{options_.device, options_.threads, options_.seed};
     NetworkTraining training = network_training(n, numbers_.x().cols, size, options_);
@@ -59,14 +59,15 @@ class ClassContest {
 
   /// The weights under which their pool has the least log loss, on the rows that all have judged; and that
   /// loss.
-  [[nodiscard]] std::pair<std::vector<double>, double> pooled(std::span<const Witness> witnesses) const {
-    const Index count = std::ssize(witnesses);
+  [[nodiscard]] std::pair<std::vector<double>, double> pooled(
+      std::span<const ClassCandidate> candidates) const {
+    const Index count = std::ssize(candidates);
     Index judged = rows_.rows();
-    for (const Witness& witness : witnesses)
-      judged = std::min(judged, std::ssize(witness.evidence) / classes_);
+    for (const ClassCandidate& candidate : candidates)
+      judged = std::min(judged, std::ssize(candidate.evidence) / classes_);
     std::vector<double> all;
-    for (const Witness& witness : witnesses)
-      extend(all, columns_of(row_major(std::span(witness.evidence).last(judged * classes_), classes_)));
+    for (const ClassCandidate& candidate : candidates)
+      extend(all, columns_of(row_major(std::span(candidate.evidence).last(judged * classes_), classes_)));
     Parameters parameters(open_backend(options_.device, options_.threads));
     const double equal = 1 / static_cast<double>(count);
     const Parameter weights = parameters.add("weights", {1, 1, count}, std::vector(count, equal));
@@ -87,20 +88,20 @@ class ClassContest {
         minimise(parameters, {loss}, {.epochs = default_policy.evaluations, .method = Method::lbfgs});
     return {parameters.get(weights), found.losses.back()};
   }
-  [[nodiscard]] double loss_of(const Witness& witness) const { return pooled({&witness, 1}).second; }
-
- private:
-  Expanded numbers_;
-
- public:
-  std::vector<double> shares;
-  Expansion expansion;
+  [[nodiscard]] double loss_of(const ClassCandidate& candidate) const {
+    return pooled({&candidate, 1}).second;
+  }
+  [[nodiscard]] const std::vector<double>& shares() const { return shares_; }
+  [[nodiscard]] const Expansion& expansion() const { return expansion_; }
 
  private:
   [[nodiscard]] Var log_loss(Var logits, Var y) const {
     return logsumexp(logits, Per::row) - sum(one_hot(y, classes_) * logits, Per::row);
   }
 
+  Expanded numbers_;
+  std::vector<double> shares_;
+  Expansion expansion_;
   const Dataset& rows_;
   const ModelOptions& options_;
   Index classes_;
@@ -127,32 +128,36 @@ Model train_default_classifier(const Dataset& rows, const ModelOptions& options)
     return {gp.model.component(), std::move(summary)};
   }
   const ClassContest contest(rows, options);
-  std::vector<Witness> witnesses{
-      {gp.name, nullptr, ClassPool::evidence_of(gp.out_of_sample, contest.shares)}};
-  witnesses.push_back(contest.train_network("an additive model", policy.additive_classifier));
-  witnesses.push_back(contest.train_network("a network", policy.small_network));
+  std::vector<ClassCandidate> candidates{
+      {gp.name, nullptr, ClassPool::evidence_of(gp.out_of_sample, contest.shares())}};
+  candidates.push_back(contest.train_network("an additive model", policy.additive_classifier));
+  candidates.push_back(contest.train_network("a network", policy.small_network));
   if (rows.rows() >= policy.fewest_rows_for_a_large_network &&
-      witnesses.back().late_gain > policy.least_late_gain)
-    witnesses.push_back(contest.train_network("a large network", policy.large_network));
+      candidates.back().late_gain > policy.least_late_gain)
+    candidates.push_back(contest.train_network("a large network", policy.large_network));
 
   // Those that add little leave one at a time, as one may have stood in for another.
-  const double of_gp = contest.loss_of(witnesses[0]);
-  for (const Witness& witness : witnesses)
-    summary.trials.push_back({witness.name, contest.loss_of(witness) / of_gp});
-  std::vector<double> weights = contest.pooled(witnesses).first;
+  const double of_gp = contest.loss_of(candidates[0]);
+  for (const ClassCandidate& candidate : candidates)
+    summary.trials.push_back({candidate.name, contest.loss_of(candidate) / of_gp});
+  std::vector<double> weights = contest.pooled(candidates).first;
   while (weights.size() > 1 && std::ranges::min(weights) < policy.least_pooled_weight) {
-    witnesses.erase(witnesses.begin() + (std::ranges::min_element(weights) - weights.begin()));
-    weights = contest.pooled(witnesses).first;
+    candidates.erase(candidates.begin() + (std::ranges::min_element(weights) - weights.begin()));
+    weights = contest.pooled(candidates).first;
   }
 
-  ClassPool::Form form{contest.expansion, contest.shares, 0,
+  ClassPool::Form form{contest.expansion(), contest.shares(), 0,
                        policy.rows_of_doubt / static_cast<double>(rows.rows())};
   std::vector<ClassPool::Member> members;
-  for (auto weight = weights.begin(); const Witness& witness : witnesses) {
-    witness.networks ? members.push_back({witness.networks, *weight}) : void(form.gp_weight = *weight);
-    std::ranges::find(summary.trials, witness.name, &Trial::candidate)->weight = *weight;
-    summary.choice += fmt::format("{}{} at a weight of {:.2f}",
-                                  summary.choice.empty() ? "" : ", pooled with ", witness.name, *weight++);
+  for (std::size_t k = 0; k < candidates.size(); ++k) {
+    const ClassCandidate& candidate = candidates[k];
+    if (candidate.networks)
+      members.push_back({candidate.networks, weights[k]});
+    else
+      form.gp_weight = weights[k];
+    std::ranges::find(summary.trials, candidate.name, &Trial::candidate)->weight = weights[k];
+    summary.choice +=
+        fmt::format("{}{} at a weight of {:.2f}", k == 0 ? "" : ", pooled with ", candidate.name, weights[k]);
   }
   return {std::make_shared<ClassPool>(gp.model.component(), std::move(form), std::move(members)),
           std::move(summary)};

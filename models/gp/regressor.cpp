@@ -107,8 +107,10 @@ void Regressor::require_possible_targets(const Observations& rows) const {
       "known noise adds to a target's own, which the {} likelihood does not have", likelihood_->name());
   for (Index i = 0; i < rows.x.rows; ++i) {
     const std::string_view objection = likelihood_->objection_to(rows.y[i]);
-    require(objection.empty(), "for the {} likelihood each target {}, but one is {}", likelihood_->name(),
-            objection, rows.y[i]);
+    require(
+        objection.empty(), "for the {} likelihood each target {}, but one is {}{}", likelihood_->name(),
+        objection, rows.y[i],
+        rows.row_numbers.empty() || objection.empty() ? "" : fmt::format(", in row {}", rows.row_numbers[i]));
   }
 }
 

@@ -143,7 +143,11 @@ class Classifier(ClassifierMixin, TableEstimator):  # type: ignore[misc]
         classes = np.unique(labels)
         cells = [cell_of(label).strip() for label in classes.tolist()]
         if sorted(cells) != sorted(fitted.classes):
-            lost = min(set(cells) - set(fitted.classes), default="")
+            lost = next(
+                label
+                for label, cell in zip(classes.tolist(), cells, strict=True)
+                if cells.count(cell) > 1 or cell not in fitted.classes
+            )
             raise ValueError(
                 f"the class {lost!r} reads as a gap, or differs from another only in case or spaces; rename it"
             )

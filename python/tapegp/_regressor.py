@@ -231,6 +231,8 @@ class Regressor(RegressorMixin, TableEstimator):  # type: ignore[misc]
         return self
 
     def _checked(self, table: Table, y: PerRow | None) -> list[str]:
+        if str(self.likelihood) in ("bernoulli", "softmax"):
+            raise ValueError(f"the {self.likelihood} likelihood is for classes; use tapegp.Classifier")
         targets = table.add_targets(y, expects_several=self.__sklearn_tags__().target_tags.multi_output)
         places = [table.names.index(name) for name in targets]
         for place in places:

@@ -14,12 +14,10 @@
 namespace tapegp {
 namespace {
 
-bool is_one_number(const Dataset& rows) { return rows.class_names.empty() && rows.output_names.empty(); }
-
-/// Only a target that is one number can be recalled, so otherwise every row trains.
+/// An ordered class is not recalled, so every row trains.
 Copies copies_among(const Dataset& rows, const ModelOptions& options) {
   Copies copies(rows, options.ranks);
-  if (options.ordinal || !is_one_number(rows)) copies.agree = false;
+  if (options.ordinal) copies.agree = false;
   return copies;
 }
 
@@ -210,7 +208,8 @@ void require_possible(const Split& split, const ModelOptions& options,
   const bool normalized = calibration.score == Score::normalized;
   const std::optional<Specification> gp = preset_of(options).gp;
   require<OptionError>(
-      is_one_number(split.train) || (method == Conformal::split && normalized && calibration.bins == 0),
+      split.train.view().has_one_number() ||
+          (method == Conformal::split && normalized && calibration.bins == 0),
       "classes and several outputs are calibrated by split conformal, with a score of their own and no bins");
   require<OptionError>(method != Conformal::full ||
                            (gp && gp->inference(gp->sizes)->name() == ExactInference::key && normalized),
@@ -242,6 +241,8 @@ void require_possible(const Split& split, const ModelOptions& options,
           split.train.columns);
   require(split.calibration.output_names.size() == split.train.output_names.size(),
           "the calibration rows and the training rows have different outputs");
+  require(split.calibration.rows() == 0 || split.calibration.class_names == split.train.class_names,
+          "the calibration rows need the training rows' list of classes, in the same order");
   if (!split.is_random) require_new_subjects(split, options.ranks);
   if (method != Conformal::full) return;
   const auto all = static_cast<double>(split.train.rows() + split.calibration.rows());

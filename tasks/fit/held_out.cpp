@@ -170,6 +170,7 @@ Promise HeldOut::promise() const {
   made.by_regions = regions != nullptr;
   made.recalls_targets = !familiarity.seen.recalled_keys.empty();
   made.has_flat_heads = scoring->has_flat_heads();
+  made.of_unknown_classes = scoring->rows_of_unknown_classes();
   return made;
 }
 
@@ -195,11 +196,14 @@ static void fields(Archive& a, HeldOut& h) {
 void HeldOut::save(Archive archive) const {
   archive.put("strata", *this).put("regions", regions ? std::optional(regions->record()) : std::nullopt);
   archive.put("shift", shift ? std::optional(shift->record()) : std::nullopt);
+  if (!familiarity.flat_sds_of_outputs.empty()) archive.put("flat_sds", familiarity.flat_sds_of_outputs);
   scoring->save(archive.member("scoring"));
 }
 
 HeldOut HeldOut::load(Archive archive, Index columns, const CommitteeOptions& where) {
   auto held = archive.get<HeldOut>("strata");
+  if (archive.has("flat_sds"))
+    held.familiarity.flat_sds_of_outputs = archive.get<std::vector<double>>("flat_sds");
   held.familiarity.seen.require_columns(columns);
   if (const auto cuts = archive.get<std::optional<Partition::Record>>("regions"))
     held.regions = std::make_shared<Partition>(*cuts, held.expansion.width(columns));

@@ -87,6 +87,15 @@ bool has_seen_every_input(const SeenInputs& seen, Index columns) {
          static_cast<double>(seen.input_keys.size()) >= combinations;
 }
 
+/// The list of classes may hold some only because a held-out row has them. A new row's own class gets no such
+/// favour, so those rows count as of an unknown one.
+void forget_untrained_classes(Dataset& held_out, const Dataset& training, const Ranks& ranks) {
+  if (training.class_names.empty()) return;
+  const std::vector<double> known = distinct_keys(ranks.gather(distinct_keys(training.y)));
+  std::ranges::replace_if(
+      held_out.y, [&](double label) { return !std::ranges::binary_search(known, label); }, new_category);
+}
+
 }  // namespace
 
 std::vector<Index> Familiarity::judge(MatrixView x, Prediction& prediction) const {
@@ -99,11 +108,16 @@ std::vector<Index> Familiarity::judge(MatrixView x, Prediction& prediction) cons
 }
 
 Prediction Familiarity::for_scoring(std::span<const Index> kinds, Prediction prediction) const {
-  for (Index i = 0; i < std::min(std::ssize(kinds), std::ssize(prediction.sd)); ++i) {
-    if (std::ranges::count(refitted, kinds[i]) == 0) continue;
-    prediction.sd[i] = flat_sd;
-    prediction.straighten(i);
-  }
+  const auto flatten = [&](Prediction& own, double sd) {
+    for (Index i = 0; i < std::min(std::ssize(kinds), std::ssize(own.sd)); ++i) {
+      if (std::ranges::count(refitted, kinds[i]) == 0) continue;
+      own.sd[i] = sd;
+      own.straighten(i);
+    }
+  };
+  flatten(prediction, flat_sd);
+  for (std::size_t k = 0; k < std::min(prediction.outputs.size(), flat_sds_of_outputs.size()); ++k)
+    flatten(prediction.outputs[k], flat_sds_of_outputs[k]);
   return prediction;
 }
 
@@ -144,6 +158,10 @@ void add_stand_ins(ScoredRows& scored, Familiarity& familiarity, const Split& sp
   };
   std::vector<double> sds = scored.prediction.sd;
   if (!sds.empty()) familiarity.flat_sd = median(sds);
+  for (const Prediction& output : scored.prediction.outputs) {
+    sds = output.sd;
+    familiarity.flat_sds_of_outputs.push_back(median(sds));
+  }
 
   // If no held-out row is a repeat, it is the table that is too small, and no refit would mend that.
   if (!seen.input_keys.empty() && is_short(familiarity::new_inputs, every_column) &&
@@ -173,6 +191,7 @@ Scores Scores::of(const Split& split, const Copies& copies, const Predictor& pre
   Scores made{{SeenInputs::learn(split, copies, ranks)}};
   Prediction held = gathered(predict(split.calibration.x()), ranks);
   made.scored = ScoredRows::of(gathered(split.calibration, ranks), std::move(held), made.familiarity);
+  forget_untrained_classes(made.scored.rows, split.train, ranks);
   add_stand_ins(made.scored, made.familiarity, split, predict, retrain, alpha, ranks);
   return made;
 }

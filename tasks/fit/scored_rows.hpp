@@ -21,6 +21,7 @@ struct Familiarity {
   /// so these are all scored in `flat_sd`.
   std::vector<Index> refitted;
   double flat_sd = 1;
+  std::vector<double> flat_sds_of_outputs;  ///< if there are several
 };
 
 struct ScoredRows {

@@ -125,6 +125,9 @@ class LabelScoring final : public Scoring {
   }
   [[nodiscard]] Strata strata() const override { return conformal_.scores().strata(); }
   [[nodiscard]] Index rows() const override { return conformal_.rows(); }
+  [[nodiscard]] Index rows_of_unknown_classes() const override {
+    return conformal_.rows_of_unknown_classes();
+  }
   void save(Archive archive) const override {
     archive.put("labels", conformal_.scores()).put("names", names_);
   }

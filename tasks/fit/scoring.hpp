@@ -25,6 +25,7 @@ class Scoring {
   /// Whether many targets share values, which only these scores allow for in a probability.
   [[nodiscard]] virtual bool has_tied_targets() const { return false; }
   [[nodiscard]] virtual bool has_flat_heads() const { return false; }
+  [[nodiscard]] virtual Index rows_of_unknown_classes() const { return 0; }
   /// The held-out rows that the usual promise rests on.
   [[nodiscard]] virtual std::vector<Index> promising_rows() const { return index_range(0, rows()); }
 };

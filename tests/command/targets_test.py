@@ -48,6 +48,11 @@ class Targets(Command):
         self.assertEqual(self.predict("a,b\n-1.5,0\n")[0][0]["class"], "'=1+1")
         self.assertIn("&#60;b&#62;", page.read_text())
 
+    def test_a_bar_in_a_label_is_escaped(self):
+        self.fit(as_csv(labelled(120, 0, ("a|b", "c"))))
+        row = self.predict("a,b\n-1.5,0\n", "--alpha", "0.001")[0][0]
+        self.assertEqual((row["class"], row["set"]), ("a|b", "a\\|b|c"))
+
     def test_what_is_no_class_is_refused(self):
         names = self.file(as_csv([[a, b, f"name {a}"] for a, b, _ in make_rows(60)]), "names.csv")
         labels = self.file(as_csv(labelled(60, 0)), "labels.csv")
