@@ -31,7 +31,7 @@ class Targets(Command):
         self.assertEqual(list(rows[0]), ["class", "set", "p_FALSE", "p_TRUE", "flag"])
         self.assertEqual([(row["class"], row["set"]) for row in rows], [("FALSE",) * 2, ("", ""), ("TRUE",) * 2])
         self.assertIn("50.0% are covered", notes)
-        self.assertIn("does not know, which no set can hold: 1", notes)
+        self.assertIn("does not know, which no set can hold and the log loss leaves out: 1", notes)
         self.refuses(2, "no sides", "predict", self.model, self.file("a,b\n1,2\n"), "--sides=each")
 
     def test_zeros_and_ones_are_classes_on_request(self):
