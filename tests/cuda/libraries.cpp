@@ -170,7 +170,7 @@ void factorise(T* a, Layout layout, int* info) {
   auto leading = static_cast<int>(layout.leading);
   char lower = 'L';
   int status = 0;
-  pick<T>(spotrf_, dpotrf_)(&lower, &n, a, &leading, &status);
+  pick<T>(spotrf_, dpotrf_)(&lower, &n, layout(a), &leading, &status);
   const bool met_nan = status > 0 && std::isnan(a[(status - 1) * (layout.leading + 1)]);
   at(info) = met_nan ? 0 : status;
   for (int j = 0; j < n; ++j) {
