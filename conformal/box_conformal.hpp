@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tapegp/conformal/split_conformal.hpp>
+#include <tapegp/engine/matrix.hpp>
 
 namespace tapegp {
 

@@ -295,17 +295,18 @@ void read_values(ValueReader& reader, const Records::Row& row, const Match& matc
   values.back() = match.target ? reader.read(row, *match.target, columns.target) : std::nan("");
 }
 
-/// Adds a row's several targets to `outputs`, and returns the first that is present. With no row, all are
-/// missing.
-double read_outputs(ValueReader& reader, const Records::Row* row, const Match& match, const Columns& columns,
-                    std::vector<double>& outputs) {
+/// Adds a row's target, which is the last of its `values`, or else its several. With no row, all are missing.
+void add_targets(ValueReader& reader, const Records::Row* row, const Match& match, const Columns& columns,
+                 std::span<const double> values, Dataset& rows) {
   const std::size_t count = match.outputs.size();
+  if (count == 0) return rows.y.push_back(values.back());
   for (std::size_t k = 0; k < count; ++k) {
     const std::optional<std::size_t> position = match.outputs[k];
-    outputs.push_back(row != nullptr && position ? reader.read(*row, *position, columns.outputs[k])
-                                                 : std::nan(""));
+    rows.outputs.push_back(row != nullptr && position ? reader.read(*row, *position, columns.outputs[k])
+                                                      : std::nan(""));
   }
-  return first_present(row_major(std::span(outputs).last(count), static_cast<Index>(count)), 0);
+  rows.y.push_back(
+      first_present(row_major(std::span(rows.outputs).last(count), static_cast<Index>(count)), 0));
 }
 
 void stream(TableSource& file, const Match& match, const Columns& columns, const FileOptions& options,
@@ -340,9 +341,7 @@ void stream(TableSource& file, const Match& match, const Columns& columns, const
       }
       for (std::size_t j = 0; j < summed; ++j) sums[j].add(values[j]);
       block.rows.inputs.insert(block.rows.inputs.end(), values.begin(), values.end() - 1);
-      block.rows.y.push_back(match.outputs.empty() ? values.back()
-                                                   : read_outputs(reader, is_data ? &row : nullptr, match,
-                                                                  columns, block.rows.outputs));
+      add_targets(reader, is_data ? &row : nullptr, match, columns, values, block.rows);
       for (const std::size_t j : kept) block.kept.push_back(file.text(row, j));
       if (match.group)
         block.rows.groups.push_back(is_data ? reader.read_group(row, *match.group, groups) : 0);

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include <tapegp/conformal/set_metrics.hpp>
+#include <tapegp/data/familiarity.hpp>
 #include <tapegp/models/likelihoods/classes.hpp>
 
 #include "support.hpp"
