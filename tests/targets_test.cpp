@@ -6,8 +6,8 @@
 #include <sstream>
 
 #include <tapegp/conformal/set_metrics.hpp>
-#include <tapegp/data/familiarity.hpp>
 #include <tapegp/models/likelihoods/classes.hpp>
+#include <tapegp/tasks/fit/scored_rows.hpp>
 
 #include "support.hpp"
 
