@@ -1,5 +1,8 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(tapegp VERSION 0.1.0 LANGUAGES CXX)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "tapegp needs GCC 16, but ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}. Set CXX to a newer one.")
+endif()
 
 option(TAPEGP_DEVELOP "Build the tests, examples and benchmarks" OFF)
 option(TAPEGP_PYTHON "Build the Python package" OFF)
@@ -20,9 +23,6 @@ include(cmake/cuda.cmake)
 
 # Designated initialisers that leave fields at their defaults are the style here.
 set(warnings -Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers $<$<BOOL:${TAPEGP_WERROR}>:-Werror>)
-if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12.4)
-  list(APPEND warnings -Wno-restrict)  # it fires falsely within std::string (GCC bug 105651)
-endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${warnings}>")
 add_compile_options($<$<CONFIG:>:-O3>)  # inside a project that has chosen no build type
 if(TAPEGP_SANITIZE)
@@ -65,7 +65,7 @@ foreach(source ${core_sources})
   string(REGEX MATCH "^[a-z]+" folder ${source})
   set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
 endforeach()
-target_compile_features(tapegp_core PRIVATE cxx_std_20)
+target_compile_features(tapegp_core PRIVATE cxx_std_23)
 target_include_directories(tapegp_core PRIVATE ${include_root})
 target_include_directories(tapegp_core SYSTEM PRIVATE
   ${TAPEGP_CBLAS_INCLUDE} ${TAPEGP_BOOST_INCLUDE} ${TAPEGP_NANOFLANN_INCLUDE})
@@ -74,7 +74,7 @@ target_link_libraries(tapegp_core PRIVATE ${tapegp_dependencies} nlohmann_json::
 # The whole library but for a CUDA backend, which the tests also build in emulation.
 function(add_tapegp_library name)
   add_library(${name} STATIC ${PROJECT_SOURCE_DIR}/backends.cpp $<TARGET_OBJECTS:tapegp_core>)
-  target_compile_features(${name} PUBLIC cxx_std_20)
+  target_compile_features(${name} PUBLIC cxx_std_23)
   target_include_directories(${name} PUBLIC "$<BUILD_INTERFACE:${include_root}>")
   target_link_libraries(${name} PRIVATE ${tapegp_dependencies})
 endfunction()

@@ -15,8 +15,8 @@ cp -r "$source_folder/tests/samples" "$bundle"
 python3 "$source_folder/examples/generate_data.py" >"$bundle/generated.csv"
 git -C "$source_folder" describe --always --dirty >"$bundle/commit.txt" || true
 
-# Every library that they load, except those of the C and C++ runtimes.
-ldd "$bundle"/bin/* | awk '$2 == "=>" && $1 !~ /^lib(c|m|mvec|dl|rt|pthread|stdc\+\+|gcc_s)\.so/ { print $1, $3 }' | sort -u |
+# Every library that they load, except those of the C runtime.
+ldd "$bundle"/bin/* | awk '$2 == "=>" && $1 !~ /^lib(c|m|mvec|dl|rt|pthread)\.so/ { print $1, $3 }' | sort -u |
   while read -r name path; do cp -L "$path" "$bundle/lib/$name"; done
 
 tar -czf "$bundle.tar.gz" -C "$build" gpu-bundle

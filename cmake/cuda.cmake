@@ -35,10 +35,9 @@ function(add_cuda_backend target)
   add_cuda_host_code(${target} "${CUDAToolkit_LIBRARY_DIR}" libcublas.so.13 libcusolver.so.12)
   add_library(tapegp_kernels OBJECT ${cuda_kernel_sources})
   target_include_directories(tapegp_kernels PRIVATE ${include_root})
-  # CMake 3.25.1 cannot pass this language standard to nvcc by itself.
-  set_property(TARGET tapegp_kernels PROPERTY CUDA_STANDARD)
-  set_property(TARGET tapegp_kernels PROPERTY CUDA_EXTENSIONS ON)
-  target_compile_options(tapegp_kernels PRIVATE -std=c++20 --expt-relaxed-constexpr -lineinfo
+  # The newest that nvcc 13.0 knows. So the headers that kernels include stay C++20.
+  set_target_properties(tapegp_kernels PROPERTIES CUDA_STANDARD 20 CUDA_STANDARD_REQUIRED ON)
+  target_compile_options(tapegp_kernels PRIVATE --expt-relaxed-constexpr -lineinfo
     "$<$<BOOL:${TAPEGP_WERROR}>:SHELL:-Werror all-warnings>")
   target_sources(${target} PRIVATE $<TARGET_OBJECTS:tapegp_kernels>)
   target_link_libraries(${target} PRIVATE CUDA::cudart_static)

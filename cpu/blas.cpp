@@ -1,9 +1,9 @@
 #include <cblas.h>
 #include <fmt/format.h>
-#include <semaphore.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <semaphore>
 
 #include <tapegp/cpu/blas.hpp>
 #include <tapegp/cpu/simd.hpp>
@@ -30,22 +30,14 @@ namespace {
 /// cannot deadlock.
 class Turn {
  public:
-  Turn() {
-    while (sem_wait(turns()) != 0) {  // a signal interrupts it
-    }
-  }
+  Turn() { turns.acquire(); }
   Turn(const Turn&) = delete;
   Turn& operator=(const Turn&) = delete;
-  ~Turn() { sem_post(turns()); }
+  ~Turn() { turns.release(); }
 
  private:
-  // Not std::counting_semaphore, which in GCC 12 can miss a wake-up (GCC bug 104928).
-  static sem_t* turns() {
-    constexpr unsigned most_callers = 60;  // which leaves a few buffers for the host program
-    static sem_t semaphore;
-    [[maybe_unused]] static const int started = sem_init(&semaphore, 0, most_callers);
-    return &semaphore;
-  }
+  static constexpr int most_callers = 60;  // which leaves a few buffers for the host program
+  static constinit inline std::counting_semaphore<most_callers> turns{most_callers};
 };
 
 CBLAS_TRANSPOSE operation(bool transpose) { return transpose ? CblasTrans : CblasNoTrans; }

@@ -51,7 +51,7 @@ struct ModelOptions {
   ModelKind model = ModelKind::automatic;
   KernelRecipe kernel;  ///< empty: rbf(), or for local_gp, tree_gp and automatic, Matérn 5/2 + 1/2 with ARD
   Mean mean = Mean::constant;
-  MlpOptions mlp = MlpOptions();  // without this, GCC 12 warns falsely of designated initialisers
+  MlpOptions mlp;
   std::optional<Index> inducing;  ///< at most, and no more than there are distinct rows
   bool warp = false;              ///< whether each input is bent by a learnt curve
   NoiseOptions noise;

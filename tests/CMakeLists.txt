@@ -1,6 +1,6 @@
 # Compiled once, for both the library and its emulated twin.
 add_library(op_cases OBJECT op_cases.cpp)
-target_compile_features(op_cases PUBLIC cxx_std_20)
+target_compile_features(op_cases PUBLIC cxx_std_23)
 target_include_directories(op_cases PUBLIC ${include_root})
 target_compile_options(op_cases PRIVATE -O1)
 

@@ -30,7 +30,7 @@ if [[ $2 == installed ]]; then
 else
   commit=$(git -C "$source_folder" rev-parse HEAD) || { echo "Skipped: this is not a git checkout" && exit 77; }
   # With the other compiler, where there is one.
-  compiler=$(command -v clang++-19 || command -v c++)
+  compiler=$(command -v clang++-22 || command -v c++)
   outside -DTAPEGP_URL="file://$source_folder" -DTAPEGP_TAG="$commit" -DCMAKE_CXX_COMPILER="$compiler" \
     -DTAPEGP_CUDA=OFF -DTAPEGP_WERROR=ON -DCMAKE_UNITY_BUILD=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-O0
 fi

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <tapegp/engine/order.hpp>
 #include <tapegp/engine/require.hpp>
 #include <tapegp/models/corrections/quantile_heads.hpp>

@@ -1,6 +1,6 @@
 # The real cuda/ sources, built by the host compiler and run against the stand-in. Results from here are emulated.
 add_library(cuda_standin SHARED runtime.cpp libraries.cpp)
-target_compile_features(cuda_standin PUBLIC cxx_std_20)
+target_compile_features(cuda_standin PUBLIC cxx_std_23)
 target_include_directories(cuda_standin PUBLIC . PRIVATE ${include_root})
 target_include_directories(cuda_standin SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS} PRIVATE ${TAPEGP_CBLAS_INCLUDE})
 target_link_libraries(cuda_standin PRIVATE tapegp::openblas)

@@ -1,5 +1,5 @@
 # A user's project. With TAPEGP_URL it fetches tapegp; without, it finds an installed one.
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(outside CXX)
 
 if(TAPEGP_URL)
