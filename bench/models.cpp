@@ -24,7 +24,7 @@ Dataset generate(Index rows, Index columns) {
 
 /// A subject is a model, perhaps with a likelihood, as in svgp+poisson.
 std::string likelihood_of(const Case& c) {
-  return c.subject.find('+') == std::string::npos ? "gaussian" : c.subject.substr(c.subject.find('+') + 1);
+  return c.subject.contains('+') ? c.subject.substr(c.subject.find('+') + 1) : "gaussian";
 }
 
 /// With targets that suit the likelihood.

@@ -18,7 +18,7 @@ namespace {
 /// The whole number in a variable of the environment, or 0.
 long long setting(const char* name) {
   const char* const value = std::getenv(name);
-  return value == nullptr ? 0 : std::atoll(value);
+  return value == nullptr ? 0 : std::strtoll(value, nullptr, 10);
 }
 
 /// The variable which shows that some launcher has started this process as one of several, or null.

@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2034
 # The packages that each job needs, by Debian's names and by conda-forge's. ./run and CMake read these lines.
-debian_build=(g++ cmake ninja-build libopenblas-openmp-dev libtbb-dev libfmt-dev libcli11-dev nlohmann-json3-dev libboost-dev libnlopt-dev libnanoflann-dev zlib1g-dev python3)
-conda_build=(cxx-compiler cmake ninja openblas 'libopenblas=*=*openmp*' tbb-devel fmt cli11 nlohmann_json libboost-headers nlopt nanoflann zlib python)
+debian_build=(ninja-build libopenblas-openmp-dev libtbb-dev libfmt-dev libcli11-dev nlohmann-json3-dev libboost-dev libnlopt-dev libnanoflann-dev zlib1g-dev python3)
+conda_build=('gxx>=16' 'cmake>=4.4' ninja openblas 'libopenblas=*=*openmp*' tbb-devel fmt cli11 nlohmann_json libboost-headers nlopt nanoflann zlib python)
 debian_python=(python3-dev python3-venv)
 conda_python=(pip)
 debian_develop=(doctest-dev libeigen3-dev libbenchmark-dev dpkg-dev file git libopenmpi-dev openmpi-bin)

@@ -30,13 +30,20 @@ as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
 
 conda_command() { command -v micromamba || command -v "${MAMBA_EXE:-mamba}" || command -v "${CONDA_EXE:-conda}"; }
 
+# Debian's own compiler and CMake are older than tapegp needs, so the machine must bring them.
+has_toolchain() {
+  local gcc cmake
+  gcc=$("${CXX:-c++}" -dumpversion 2>/dev/null) && cmake=$(cmake --version 2>/dev/null | awk 'NR == 1 { print $3 }') &&
+    printf '%s\n' 16 "$gcc" | sort -VC && printf '%s\n' 4.4 "$cmake" | sort -VC
+}
+
 # choose_packages JOB...: prints debian, conda, or own for whatever the machine has.
 choose_packages() {
   if [[ -n ${TAPEGP_PACKAGES:-} ]]; then
     echo "$TAPEGP_PACKAGES"
   elif [[ -d $conda_prefix/conda-meta ]]; then
     echo conda
-  elif command -v apt-get >/dev/null && { can_be_root || [[ -z $(missing_from_debian "$@") ]]; }; then
+  elif has_toolchain && command -v apt-get >/dev/null && { can_be_root || [[ -z $(missing_from_debian "$@") ]]; }; then
     echo debian
   elif conda_command >/dev/null; then
     echo conda
@@ -45,7 +52,9 @@ choose_packages() {
       echo "tapegp cannot install its dependencies here. Do one of these, and run it again:"
       echo "- Install micromamba or conda, neither of which needs root. It then takes these from conda-forge:"
       echo "    $(packages_of conda "$@" | xargs)"
-      if command -v apt-get >/dev/null; then
+      if ! has_toolchain; then
+        echo "- Put GCC 16 and CMake 4.4 on the PATH."
+      elif command -v apt-get >/dev/null; then
         echo "- Ask an administrator to run:"
         echo "    apt-get install $(missing_from_debian "$@" | xargs)"
       fi

@@ -52,8 +52,8 @@ struct Register {
 namespace detail {
 #ifdef __x86_64__
 template <class Loop>
-[[gnu::target("avx512f,avx512dq,avx512vl,avx512bw,avx2,fma"), gnu::flatten]] void run_avx512(
-    const Loop& loop) {
+[[gnu::target("avx512f,avx512dq,avx512vl,avx512bw,avx2,fma"),
+  gnu::flatten]] void run_avx512(const Loop& loop) {
   loop(std::integral_constant<int, 64>{});
 }
 template <class Loop>

@@ -23,7 +23,7 @@ namespace {
 constexpr unsigned flush_denormals = 0x8040;  // MXCSR's flush-to-zero and denormals-are-zero bits
 unsigned float_mode() { return _mm_getcsr(); }
 void set_float_mode(unsigned mode) { _mm_setcsr(mode); }
-#elif defined(__aarch64__)
+#elifdef __aarch64__
 constexpr unsigned flush_denormals = 1U << 24U;  // FPCR's flush-to-zero bit
 unsigned float_mode() {
   std::uint64_t mode = 0;

@@ -205,7 +205,7 @@ std::vector<double> shares_of_classes(const Dataset& rows, Index classes) {
 
 std::vector<Index> index_range(Index first, Index count) {
   std::vector<Index> numbers = filled<Index>(count);
-  std::iota(numbers.begin(), numbers.end(), first);
+  std::ranges::iota(numbers, first);
   return numbers;
 }
 

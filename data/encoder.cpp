@@ -31,7 +31,7 @@ void choose_levels(Input& input, std::span<const double> values, std::size_t cat
     if (value != new_category) ++counts.at(static_cast<std::size_t>(value));
   }
   std::vector<Index> order(categories);
-  std::iota(order.begin(), order.end(), 0);
+  std::ranges::iota(order, 0);
   std::ranges::sort(order, {}, [&](Index code) { return std::pair(-counts[code], code); });
   input.new_level_is_usual = 2 * std::ranges::count(counts, 1) > std::ssize(values);
   for (const Index code : order) {

@@ -170,7 +170,7 @@ void learn_effects(std::span<Expansion::Column> columns, const Observations& row
   std::vector<Levels> levels;
   std::vector<Index> effects;  // a doubt follows its effect
   std::vector<double> others;
-  for (Index j = 0; Expansion::Column & column : columns) {
+  for (Index j = 0; Expansion::Column& column : columns) {
     const bool has_effect = std::ranges::any_of(
         columns, [&](const auto& c) { return c.input == column.input && c.role == Role::effect; });
     if (column.role == Role::effect && column.value == static_cast<double>(target)) {

@@ -36,7 +36,7 @@ struct Cutter {
       spreads.push_back(std::fmax(0, squares - sum * sum / count));
     }
     std::vector<Index> columns(points.cols);
-    std::iota(columns.begin(), columns.end(), 0);
+    std::ranges::iota(columns, 0);
     std::ranges::sort(columns, {}, [&](Index j) { return std::pair(-spreads[j], j); });
     return columns;
   }

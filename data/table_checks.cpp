@@ -243,7 +243,7 @@ void inspect(Table& table) {
     const Numbers values = present_values(table.rows.x(), j);
     if (order.empty() && is_in_time_order(column, values))
       order = fmt::format("The rows are in time order, by {}", column.name);
-    if (column.date_format.find("%y") != std::string::npos)
+    if (column.date_format.contains("%y"))
       table.notes.push_back(fmt::format("The two-digit years of {} are read as 1969 to 2068.", column.name));
     if (column.kind == ColumnKind::number && counts_rows(values)) {
       table.notes.push_back(fmt::format(

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #include <tapegp/engine/random.hpp>
 
@@ -60,7 +61,7 @@ class Shuffle {
         const std::uint64_t low = value & mask;
         value = (low << half_bits_) | (((value >> half_bits_) ^ scramble(low | (key << 32U))) & mask);
       }
-    } while (static_cast<Index>(value) >= count_);
+    } while (std::cmp_greater_equal(value, count_));
     return static_cast<Index>(value);
   }
 

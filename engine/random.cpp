@@ -24,7 +24,7 @@ Index Random::below(Index bound) { return static_cast<Index>(uniform() * static_
 
 std::vector<Index> Random::permutation(Index count) {
   std::vector<Index> order(count);
-  std::iota(order.begin(), order.end(), 0);
+  std::ranges::iota(order, 0);
   for (Index i = count - 1; i > 0; --i) std::swap(order[i], order[below(i + 1)]);
   return order;
 }

@@ -42,8 +42,7 @@ std::vector<ControlGroup> control_groups(const fs::path& root, const std::string
     const std::size_t end = line.find(":/", first);
     if (end == std::string::npos) continue;
     const bool version_1 = end > first;
-    if (version_1 &&
-        (',' + line.substr(first, end - first) + ',').find(',' + controller + ',') == std::string::npos)
+    if (version_1 && !(',' + line.substr(first, end - first) + ',').contains(',' + controller + ','))
       continue;
     fs::path folder = root / "sys/fs/cgroup" / (version_1 ? controller : "");
     found.push_back({folder, version_1});

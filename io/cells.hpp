@@ -27,8 +27,7 @@ inline double number_or_nan(std::string_view cell) {
 /// Written with that decimal mark.
 inline double number_or_nan(std::string_view cell, char decimal) {
   if (decimal == '.') return number_or_nan(cell);
-  if (cell.ends_with(decimal) || cell.find('.') != std::string_view::npos)
-    return std::numeric_limits<double>::quiet_NaN();
+  if (cell.ends_with(decimal) || cell.contains('.')) return std::numeric_limits<double>::quiet_NaN();
   std::string with_point(cell);
   std::ranges::replace(with_point, decimal, '.');
   return number_or_nan(with_point);

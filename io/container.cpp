@@ -47,7 +47,7 @@ bool read_into(Buffer& buffer, std::istream& file, std::uint64_t count) {
     file.read(reinterpret_cast<char*>(&buffer[have]),
               static_cast<std::streamsize>((buffer.size() - have) * sizeof(buffer[0])));
   }
-  return bool(file);
+  return !file.fail();
 }
 
 template <class Write>

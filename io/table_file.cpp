@@ -83,8 +83,8 @@ void TableFile::next_block() {
 }
 
 void TableFile::note_empty(Line line) {
-  const bool has_cells = layout_.cells > 1 && layout_.separator != ' ' &&
-                         line.text.find(layout_.separator) != std::string_view::npos;
+  const bool has_cells =
+      layout_.cells > 1 && layout_.separator != ' ' && line.text.contains(layout_.separator);
   has_cells&& empty_rows_ == EmptyRows::keep ? block_.rows.push_back({line.number, 0, 0})
                                              : void(++blanks_since_row_);
 }

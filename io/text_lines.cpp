@@ -53,7 +53,7 @@ void TextLines::read_block() {
   if (!decoder_) start_decoding();
 
   const std::string decoded = decode();
-  require(decoded.find('\0') == std::string::npos,
+  require(!decoded.contains('\0'),
           "{} is not text in {}; save it as CSV, or give its `encoding`, such as UTF-16LE", name_, encoding_);
   for (std::string_view rest = decoded; !rest.empty();) {
     if (std::exchange(after_return_, false) && rest[0] == '\n') rest.remove_prefix(1);

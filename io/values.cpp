@@ -50,9 +50,8 @@ char ValueReader::find_decimal_mark(std::span<const std::size_t> columns, bool c
   for (const Records::Row& row : file_.block().rows) {
     for (const std::size_t column : columns) {
       const std::string_view cell = file_.block().cell(row, column);
-      const bool comma = cell.find(',') != std::string_view::npos;
-      if ((!comma && cell.find('.') == std::string_view::npos) || !is_number(cell) || is_missing(cell))
-        continue;
+      const bool comma = cell.contains(',');
+      if ((!comma && !cell.contains('.')) || !is_number(cell) || is_missing(cell)) continue;
       if (!might_group_thousands(cell) || (comma && comma_before && file_.layout().separator != ',')) {
         ++(comma ? commas : points);
       } else if (!doubtful && (comma || semicolons)) {
@@ -62,8 +61,7 @@ char ValueReader::find_decimal_mark(std::span<const std::size_t> columns, bool c
     if (points + commas >= enough) break;
   }
   if (doubtful && points + commas == 0) {
-    const char mark =
-        file_.block().cell(doubtful->first, doubtful->second).find(',') == std::string_view::npos ? '.' : ',';
+    const char mark = file_.block().cell(doubtful->first, doubtful->second).contains(',') ? ',' : '.';
     file_.fail(doubtful->first, doubtful->second,
                fmt::format("is ambiguous; if '{0}' separates thousands, save the file without it, and if it "
                            "is the decimal mark, give `decimal = {0}`",
@@ -243,8 +241,7 @@ double ValueReader::category(std::string_view cell, std::size_t position, const 
 std::optional<std::string> ValueReader::label_in(const Records::Row& row, std::size_t position) const {
   const std::string cell = file_.text(row, position);
   if (is_missing(cell)) return {};
-  const auto fraction =
-      cell.find(decimal_) == std::string_view::npos ? std::nullopt : number_in(cell, decimal_);
+  const auto fraction = cell.contains(decimal_) ? number_in(cell, decimal_) : std::nullopt;
   return fraction ? fmt::format("{}", *fraction) : cell;  // 1.0 is 1
 }
 

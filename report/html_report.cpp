@@ -21,14 +21,14 @@ Numbers at(const Numbers& values, std::span<const Index> rows) {
 
 Numbers counting(std::size_t count) {
   Numbers values(count);
-  std::iota(values.begin(), values.end(), 1);
+  std::ranges::iota(values, 1);
   return values;
 }
 
 /// At most that many test rows, evenly spaced in order of their predictions.
 std::vector<Index> shown_rows(const StudyDetails& details, std::size_t most) {
   std::vector<Index> order(details.test.rows());
-  std::iota(order.begin(), order.end(), 0);
+  std::ranges::iota(order, 0);
   std::ranges::sort(order, {}, [&](Index row) { return std::pair(details.prediction.mean[row], row); });
   const std::size_t count = std::min(most, order.size());
   std::vector<Index> rows;

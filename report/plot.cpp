@@ -64,8 +64,7 @@ double share(const Axis& axis, double value) {
 std::string escaped(std::string_view text) {
   std::string safe;
   for (const char c : text)
-    safe += std::string_view("<>&\"'").find(c) == std::string_view::npos ? std::string(1, c)
-                                                                         : fmt::format("&#{};", int{c});
+    safe += !std::string_view("<>&\"'").contains(c) ? std::string(1, c) : fmt::format("&#{};", int{c});
   return safe;
 }
 

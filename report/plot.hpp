@@ -45,7 +45,7 @@ class Plot {
   Axis x_, y_;
   int width_;
   std::string marks_, keys_;
-  double keys_end_;
+  double keys_end_;  // NOLINT(*-default-member-init): the margin is not known here
 };
 
 }  // namespace tapegp

@@ -192,15 +192,16 @@ std::string format_json(const Study& study) {
                               {"coverage", slice.metrics.coverage},
                               {"width", slice.metrics.width}});
     }
-    if (run.summary) {
-      entry["stopped_by"] = name_of(run.summary->training.stop_reason);
+    if (const std::optional<ModelSummary>& summary = run.summary) {
+      const TrainingSummary& training = summary->training;
+      entry["stopped_by"] = name_of(training.stop_reason);
       entry["conformal"] = name_of(run.method);
-      if (!run.summary->choice.empty()) entry["choice"] = run.summary->choice;
-      entry["optimiser"] = name_of(run.summary->training.method);
-      if (run.summary->training.epochs() > 0) entry["loss"] = run.summary->training.losses.back();
-      entry["batch_size"] = run.summary->training.batch_size;
-      entry["jitter"] = run.summary->jitter;
-      entry["replayed"] = run.summary->training.replayed;
+      if (!summary->choice.empty()) entry["choice"] = summary->choice;
+      entry["optimiser"] = name_of(training.method);
+      if (training.epochs() > 0) entry["loss"] = training.losses.back();
+      entry["batch_size"] = training.batch_size;
+      entry["jitter"] = summary->jitter;
+      entry["replayed"] = training.replayed;
     }
     runs.push_back(std::move(entry));
   }

@@ -2,6 +2,7 @@
 // the ends of each row's interval by it, and by another model file. The Python tests compare their own with
 // these.
 #include <cstdio>
+#include <print>
 
 #include <tapegp/tapegp.hpp>
 
@@ -12,7 +13,7 @@ int main(int /*argc*/, char** argv) try {
   const auto own = model.predict(rows.x());
   const auto other = tapegp::load_calibrated_model(argv[3]).predict(rows.x());
   for (tapegp::Index i = 0; i < rows.rows(); ++i)
-    std::printf("%.17g %.17g %.17g %.17g\n", own.lower[i], own.upper[i], other.lower[i], other.upper[i]);
+    std::println("{} {} {} {}", own.lower[i], own.upper[i], other.lower[i], other.upper[i]);
 } catch (const std::exception& error) {
   (void)std::fputs(error.what(), stderr);
   return 1;

@@ -29,8 +29,10 @@ if [[ $2 == installed ]]; then
   outside -DCMAKE_PREFIX_PATH="$work/moved"
 else
   commit=$(git -C "$source_folder" rev-parse HEAD) || { echo "Skipped: this is not a git checkout" && exit 77; }
-  # With the other compiler, where there is one.
-  compiler=$(command -v clang++-22 || command -v c++)
-  outside -DTAPEGP_URL="file://$source_folder" -DTAPEGP_TAG="$commit" -DCMAKE_CXX_COMPILER="$compiler" \
+  if command -v clang++-22; then # the other compiler, with g++'s standard library
+    export CXX=clang++-22
+    CXXFLAGS=--gcc-install-dir=$(dirname "$(g++ -print-libgcc-file-name)") && export CXXFLAGS
+  fi
+  outside -DTAPEGP_URL="file://$source_folder" -DTAPEGP_TAG="$commit" \
     -DTAPEGP_CUDA=OFF -DTAPEGP_WERROR=ON -DCMAKE_UNITY_BUILD=ON -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-O0
 fi

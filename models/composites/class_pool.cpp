@@ -51,7 +51,7 @@ static void fields(Archive& a, ClassPool::Form& f) {
 void ClassPool::save(Archive archive) const {
   archive.put("kind", std::string(key)).put("form", form_);
   gp_->save(archive.member("gp"));
-  for (auto member = members_.begin(); Archive & part : archive.member("members").elements(members_.size())) {
+  for (auto member = members_.begin(); Archive& part : archive.member("members").elements(members_.size())) {
     const FoldNetworks& networks = *member->networks;
     part.put("weight", (member++)->weight)
         .put("hidden", networks.form().hidden)

@@ -61,7 +61,7 @@ static void fields(Archive& a, Ridge& r) {
 void QuantileStack::save(Archive archive) const {
   archive.put("kind", std::string(key)).put("expansion", expansion_).put("latent_share", latent_share_);
   gp_->save(archive.member("gp"));
-  for (auto member = members_.begin(); Archive & part : archive.member("members").elements(members_.size())) {
+  for (auto member = members_.begin(); Archive& part : archive.member("members").elements(members_.size())) {
     part.put("weight", member->weight).put("linear", member->linear);
     (member++)->network->save(part.member("network"));
   }

@@ -50,7 +50,7 @@ Prediction SeveralOutputs::predict(MatrixView x, int threads) const {
 void SeveralOutputs::save(Archive archive) const {
   archive.put("kind", std::string(key));
   joint_->save(archive.member("joint"));
-  for (auto output = outputs_.begin(); Archive & part : archive.member("outputs").elements(outputs_.size())) {
+  for (auto output = outputs_.begin(); Archive& part : archive.member("outputs").elements(outputs_.size())) {
     part.put("form", output->form).put("scaler", output->scaler).put("joint_weight", output->joint_weight);
     if (const auto& own = output->own) own->save(part.member("own"));
     ++output;

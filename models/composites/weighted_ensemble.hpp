@@ -43,7 +43,7 @@ class WeightedEnsemble final : public Component {
   void save(Archive archive) const override {
     archive.put("kind", std::string(key));
     for (auto member = members_.begin();
-         Archive & part : archive.member("members").elements(members_.size())) {
+         Archive& part : archive.member("members").elements(members_.size())) {
       part.put("weight", member->weight).put("sd_weight", member->sd_weight);
       (member++)->component->save(part.member("component"));
     }

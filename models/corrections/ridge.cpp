@@ -58,8 +58,8 @@ Ridge Ridge::fit(MatrixView x, std::span<const double> y, const CommitteeOptions
     return cholesky(add_diagonal(on.constant(gram.value()), on.constant(row_major(penalties, 1))));
   };
   double chosen = most_penalty, least = HUGE_VAL;
-  for (double penalty = most_penalty; penalty >= least_penalty;
-       penalty /= ratio) {  // NOLINT(cert-flp30-c): a geometric grid
+  // NOLINTNEXTLINE(bugprone-float-loop-counter): a geometric grid
+  for (double penalty = most_penalty; penalty >= least_penalty; penalty /= ratio) {
     Tape trial(none, Tape::Mode::prediction);
     const Triangle l = factor_with(penalty, trial);
     const Var slopes = solve(l.t(), solve(l, trial.constant(products.value())));

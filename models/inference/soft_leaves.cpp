@@ -28,7 +28,7 @@ SoftLeaves::SoftLeaves(Partition partition, MatrixView points, Index most, int t
   host.for_each_chunk(points.rows, 8 * points.cols, 0, [&](Backend&, Index first, Index count) {
     std::ranges::copy(partition_.locate(points.row_range(first, count)), leaf_of.begin() + first);
   });
-  std::iota(rows_.begin(), rows_.end(), 0);
+  std::ranges::iota(rows_, 0);
   starts_ = sort_by_key(rows_, partition_.leaves(), [&](Index row) { return leaf_of[row]; });
   require(std::ranges::adjacent_find(starts_) == starts_.end(), "a leaf of its partition has no rows");
   centres_.resize(partition_.leaves() * points.cols);

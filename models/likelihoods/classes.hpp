@@ -24,7 +24,7 @@ class Labels : public Likelihood {
     require(!met.empty() && met.back() < most_labels,
             "classes are numbered from 0, and there can be at most {}", most_labels);
     codes_.resize(static_cast<std::size_t>(std::max(1.0, met.back())) + 1);
-    std::iota(codes_.begin(), codes_.end(), 0);
+    std::ranges::iota(codes_, 0);
   }
 
   [[nodiscard]] bool takes_raw_targets() const final { return true; }

@@ -114,7 +114,7 @@ ProgressBar progress_bar(std::size_t runs, bool is_shown);
 /// Pickles it as its model file.
 template <class Class, class Load>
 void pickle_as_file(Class&& bound, Load load) {
-  using Value = typename std::remove_reference_t<Class>::Type;
+  using Value = std::remove_reference_t<Class>::Type;
   bound.def("__getstate__", [](const Value& value) {
     std::ostringstream stream;
     save(stream, value);

@@ -18,7 +18,7 @@ struct Emulated {
   Emulated& operator=(const Emulated&) = delete;
   ~Emulated() { standin::reset(); }
 
-  static bool noted(const char* text) { return standin::violation().find(text) != std::string::npos; }
+  static bool noted(const char* text) { return standin::violation().contains(text); }
 
   Backend& gpu = open_backend(Device::cuda);
   Arena arena{gpu};
