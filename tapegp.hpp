@@ -14,6 +14,7 @@
 #include <tapegp/io/model_file.hpp>
 #include <tapegp/io/output_file.hpp>
 #include <tapegp/io/predict_file.hpp>
+#include <tapegp/io/task_tables.hpp>
 #include <tapegp/models/corrections/density_ratio.hpp>
 #include <tapegp/models/corrections/local_scale.hpp>
 #include <tapegp/models/corrections/quantile_heads.hpp>
@@ -22,6 +23,6 @@
 #include <tapegp/report/html_report.hpp>
 #include <tapegp/report/study_report.hpp>
 #include <tapegp/tasks/fit/fit.hpp>
-#include <tapegp/tasks/forecast.hpp>
+#include <tapegp/tasks/forecast/table_forecast.hpp>
 #include <tapegp/tasks/study.hpp>
 #include <tapegp/tasks/table_study.hpp>

@@ -228,20 +228,17 @@ void calibrate(const CalibrateArguments& arguments) {
 
 void forecast(const ForecastArguments& arguments) {
   check_options(arguments);
-  require_fit_to_forecast(arguments.model);
   if (!arguments.report.empty()) require_writable(arguments.report, {arguments.data});
-  TableOptions reading = arguments.table;
-  reading.is_series = true;
   const TableForecast found = [&] {
-    ProgressBar bar = bar_on_stderr(arguments.options.horizon);
-    ForecastOptions options = arguments.options;
+    ProgressBar bar = bar_on_stderr(1);
+    ForecastOptions options =
+        with_model_options(arguments.options, arguments.model, arguments.names_lag_model);
     options.online.alpha = arguments.study.alpha;
     options.online.score = arguments.study.score;
-    options.seed = arguments.model.seed;
-    options.model = bar.watched(arguments.model);
-    return TableForecast(read_table(arguments.data, reading), options, arguments.known);
+    options.progress = bar.by_stage();
+    return TableForecast(read_series(arguments.data, arguments.table, arguments.columns), options,
+                         arguments.columns);
   }();
-  say(found.notes);
   arguments.json ? print(spelled(format_json(found))) : tabulate(found, as_csv(print));
   say(describe_forecasts(found));
   if (!arguments.report.empty())

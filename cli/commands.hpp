@@ -39,7 +39,8 @@ struct AnomalyArguments : TrainingArguments {
 
 struct ForecastArguments : TrainingArguments {
   ForecastOptions options;
-  std::vector<std::string> known;
+  SeriesColumns columns;
+  bool names_lag_model = false;
 };
 
 struct CalibrateArguments {

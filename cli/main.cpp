@@ -354,30 +354,58 @@ void add_calibrate(CLI::App& app, CalibrateArguments& arguments) {
   command.callback([&] { calibrate(arguments); });
 }
 
+/// Whether any option is given that only a lag model has a use for.
+bool names_lag_model(const CLI::App& command) {
+  return command.count("--model") > 0 ||
+         std::ranges::any_of(command.get_options(), [](const CLI::Option* option) {
+           const std::string name = option->get_name();
+           return option->get_group() == "Model" && option->count() > 0 && name != "--device" &&
+                  name != "--threads" && name != "--target-range";
+         });
+}
+
 void add_forecast(CLI::App& app, ForecastArguments& arguments) {
   ForecastOptions& options = arguments.options;
   CLI::App& command =
-      *app.add_subcommand("forecast", "Forecast a series through its later rows and beyond, as CSV");
-  command.add_option("DATA", arguments.data, "A table in time order, evenly spaced; - for standard input")
+      *app.add_subcommand("forecast", "Forecast one series or many, with dates and intervals, as CSV");
+  command.add_option("DATA", arguments.data, "A table of evenly spaced values; - for standard input")
       ->required();
-  add_count(command, "--horizon", options.horizon, "Forecast up to this many rows ahead [1]");
-  as_list(add_count(command, "--lags", options.lags,
-                    "Earlier targets to use, such as 1,2,24 [chosen from the training rows]"),
+  add_count(command, "--horizon", options.horizon, "Forecast this many periods ahead [1]");
+  as_list(command.add_option("--series", arguments.columns.series,
+                             "What tells the series apart [found where dates repeat]"),
+          "COLUMN");
+  command.add_option("--time", arguments.columns.time, "The dates, or numbers that count the time [found]")
+      ->type_name("COLUMN");
+  as_list(command.add_option("--seasons", options.seasons,
+                             "Their lengths in periods, such as 24,168 [from the dates, or found]"),
           "N");
   as_list(
-      command.add_option("--known", arguments.known, "Inputs that are known in advance, such as the hour"),
+      command.add_option("--known", arguments.columns.known,
+                         "Inputs that are known in advance [those that the rows after the last target have]"),
       "COLUMN");
-  command.add_option("--train-share", options.train_share, "The first rows, which train [0.5]");
+  command.add_flag("--backtest", options.backtest, "Write the backtests' rows, in place of the future");
+  as_list(add_count(command, "--lags", options.lags,
+                    "Use a lag model, on these earlier targets, such as 1,2,24 [tried on long series]"),
+          "N");
+  command.add_option("--train-share", options.train_share,
+                     "The first rows, from which no backtest starts [0.5]");
   command.add_option("--calibration-share", options.calibration_share,
-                     "The next, which start the calibration [0.1]");
-  add_choice(command, "--online", options.online.method, online_names, "How the calibration adapts [pid]");
+                     "The next, which only start the calibration [0.1]");
+  add_choice(command, "--online", options.online.method, online_names,
+             "Let misses steer one series' intervals [pid, for a long one]");
   add_steering_options(command, options.online);
   add_alpha(command, arguments.study.alpha);
   add_one_model(command, arguments.model);
-  command.add_flag("--json", arguments.json, "Print how each step fared as JSON, instead");
+  command.add_flag("--json", arguments.json, "Print how the backtests fared as JSON, instead");
   add_table_options(command, arguments);
-  command.footer("Example: tapegp forecast rentals.csv --known hour,weekday --horizon 3 > forecasts.csv");
-  command.callback([&] { forecast(arguments); });
+  command.footer(
+      "The model options are those of the lag model, which any of them asks for.\n"
+      "Example: tapegp forecast sales.csv --horizon 12 --report sales.html > next-year.csv");
+  command.callback([&] {
+    arguments.names_lag_model = names_lag_model(command);
+    if (command.count("--online") + command.count("--step") > 0) options.steers = true;
+    forecast(arguments);
+  });
 }
 
 void add_anomalies(CLI::App& app, AnomalyArguments& arguments) {

@@ -69,7 +69,9 @@ struct Dataset {
   std::vector<std::string> output_names;
 
   [[nodiscard]] Index rows() const { return std::ssize(y); }
-  [[nodiscard]] MatrixView x() const { return row_major(inputs, columns); }
+  [[nodiscard]] MatrixView x() const {
+    return columns == 0 && inputs.empty() ? MatrixView{.rows = std::ssize(y)} : row_major(inputs, columns);
+  }
   [[nodiscard]] MatrixView output_matrix() const {
     return {outputs.data(), outputs.empty() ? 0 : rows(), std::ssize(output_names), std::ssize(output_names),
             1};

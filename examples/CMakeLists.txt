@@ -21,8 +21,10 @@ foreach(pair bike_forecast:bike wine_sets:wine power_anomalies:ccpp)
   list(GET pair 0 script)
   list(GET pair 1 table)
   if(NOT TAPEGP_SANITIZE)
-    add_test(NAME "example ${script}" COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${script}.py
-      $<$<BOOL:$ENV{TAPEGP_TABLES}>:$ENV{TAPEGP_TABLES}/${table}.csv> COMMAND_EXPAND_LISTS)
+    if(DEFINED ENV{TAPEGP_TABLES})
+      set(table_file $ENV{TAPEGP_TABLES}/${table}.csv)
+    endif()
+    add_test(NAME "example ${script}" COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${script}.py ${table_file})
     set_tests_properties("example ${script}" PROPERTIES SKIP_REGULAR_EXPRESSION "^Skipped:"
       ENVIRONMENT "TAPEGP=$<TARGET_FILE:tapegp_command>;TRIALS=3")
   endif()

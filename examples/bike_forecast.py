@@ -16,7 +16,8 @@ def interval_score(ends: list[Row], targets: list[float]) -> float:
 
 def main() -> None:
     path = given_table("the UCI table of hourly bike rentals, with no dates and with cnt last")
-    ours = parse(tapegp("forecast", path, "--known", "hr,weekday,workingday,holiday", *report_options()).splitlines())
+    known = ("--known", "hr,weekday,workingday,holiday")
+    ours = parse(tapegp("forecast", path, "--backtest", *known, *report_options()).splitlines())
     targets = [row["actual"] for row in ours]
     hits = [row["lower"] <= row["actual"] <= row["upper"] for row in ours]
     worst = min(sum(hits[first : first + 500]) for first in range(len(hits) - 499)) / 500

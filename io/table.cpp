@@ -158,14 +158,12 @@ void sort_classes(Table& table) {
 }
 
 void add_row(const TableSource& file, const Records::Row& row, double y, const Choice& choice,
-             bool keep_times, ValueReader& reader, Table& table) {
+             ValueReader& reader, Table& table) {
   table.rows.y.push_back(y);
   table.rows.row_numbers.push_back(row.line);
   if (choice.subject) table.rows.subjects.push_back(reader.read_subject(row, *choice.subject));
-  for (Column& column : table.columns.inputs) {
+  for (Column& column : table.columns.inputs)
     table.rows.inputs.push_back(reader.read_and_learn(row, column.position, column));
-    if (keep_times && column.kind == ColumnKind::time) table.kept.push_back(file.text(row, column.position));
-  }
   if (choice.group)
     table.rows.groups.push_back(reader.read_group(row, *choice.group, table.rows.group_names));
   for (const std::size_t j : choice.unnamed) {
@@ -391,7 +389,7 @@ Table read_table(TableSource& file, const TableOptions& options) {
       const double y = read_targets(reader, row, table.columns, outputs);
       without_target += std::isnan(y) ? 1 : 0;
       if (std::isnan(y) && !options.is_series) continue;
-      add_row(file, row, y, choice, options.is_series, reader, table);
+      add_row(file, row, y, choice, reader, table);
       extend(table.rows.outputs, outputs);
     }
   }

@@ -35,7 +35,7 @@ struct TableOptions {
       group;  ///< a column of labels, for coverage within each. It is an input too, unless it is ignored
   std::vector<std::string> only;             ///< if given, these are the inputs
   std::vector<std::string> only_if_present;  ///< and these, by name, where the file has them
-  /// Rows with no target stay, it needs no inputs, and its columns of times are kept as text too.
+  /// Rows with no target stay, and it needs no inputs.
   bool is_series = false;
   std::string subject;             ///< a column of labels, whose rows a split keeps together. It is no input
   std::vector<std::string> input;  ///< columns that are inputs, though they seem only to number the rows

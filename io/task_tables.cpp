@@ -37,7 +37,79 @@ void match_classes(Table& table, std::vector<std::string> labels, const std::str
   table.columns.target.categories = table.rows.class_names = std::move(labels);
 }
 
+/// The columns that say which series and time a row is of. None takes the name of a result.
+std::vector<std::string> key_names(const TableForecast& made) {
+  constexpr std::array<std::string_view, 7> results{"row", "step", "mean", "sd", "lower", "upper", "actual"};
+  std::vector<std::string> names = picked(made.table.columns.input_names(), made.panel.series_inputs);
+  if (made.panel.clock) names.push_back(made.panel.clock->name);
+  for (std::string& name : names) {
+    if (std::ranges::count(results, name) > 0) name.insert(0, "input_");
+  }
+  return names;
+}
+
+/// Their cells, row after row.
+std::vector<std::string> key_cells(const TableForecast& made, Index series, Index first_row, Index rows) {
+  std::vector<std::string> cells;
+  for (Index row = first_row; row < first_row + rows; ++row) {
+    extend(cells, made.panel.members[series].labels);
+    if (made.panel.clock) cells.push_back(made.time_text(series, row));
+  }
+  return cells;
+}
+
+void tabulate_futures(const TableForecast& made, const UseResults& use) {
+  const std::vector<std::string> names = key_names(made);
+  const Index horizon = made.options.horizon;
+  const bool has_flags = std::ranges::any_of(made.forecasts.series, [&](const SeriesForecast& one) {
+    return std::ranges::count(one.future.flags, "") < horizon;
+  });
+  const std::vector<Index> steps = index_range(1, horizon);
+  for (Index i = 0; i < std::ssize(made.series); ++i) {
+    const Future& future = made.forecasts.series[i].future;
+    const std::vector<std::string> keys = key_cells(made, i, made.series[i].end(), horizon);
+    const std::vector<Index> rows = index_range(made.series[i].end() + 1, horizon);
+    ResultTable results;
+    results.add_kept(names, keys);
+    if (!made.panel.clock) results.add("row", rows);
+    results.add("step", steps);
+    results.add("mean", future.mean);
+    results.add("lower", future.lower);
+    results.add("upper", future.upper);
+    if (has_flags) results.add_flags(future.flags);
+    use(results, horizon);
+  }
+}
+
+void tabulate_backtests(const TableForecast& made, const UseResults& use) {
+  const std::vector<std::string> names = key_names(made);
+  for (Index i = 0; i < std::ssize(made.series); ++i) {
+    for (const Forecast& f : made.forecasts.series[i].backtest) {
+      const Index count = Series{f.mean}.end();  // as far as there are known inputs
+      const std::vector<Index> rows = index_range(f.first_row + 1, count), step(count, f.step);
+      const std::vector<std::string> keys = key_cells(made, i, f.first_row, count);
+      ResultTable results;
+      results.add("row", rows);
+      results.add("step", step);
+      for (const auto& [name, values] : {std::pair("mean", &f.mean),
+                                         {"sd", &f.sd},
+                                         {"lower", &f.lower},
+                                         {"upper", &f.upper},
+                                         {"actual", &f.y}})
+        results.add(name, *values);
+      results.add_kept(names, keys);
+      use(results, count);
+    }
+  }
+}
+
 }  // namespace
+
+Table read_series(const TableInput& from, TableOptions options, const SeriesColumns& named) {
+  options.is_series = true;
+  extend(options.text, named.series);
+  return read_table(from, options);
+}
 
 Table read_predictions(const TableInput& from, const CalibrateOptions& options, const FileOptions& file,
                        std::vector<double> not_missing) {
@@ -104,27 +176,7 @@ void tabulate(const TableAnomalies& judged, std::span<const std::string> keep, c
 }
 
 void tabulate(const TableForecast& made, const UseResults& use) {
-  std::vector<std::string> times;
-  for (const Column& column : made.table.columns.inputs) {
-    if (column.kind == ColumnKind::time) times.push_back(column.name);
-  }
-  for (const Forecast& f : made.steps) {
-    const std::vector<Index> rows = index_range(f.first_row + 1, std::ssize(f.mean));
-    const std::vector<Index> step(rows.size(), f.step);
-    ResultTable results;
-    results.add("row", rows);
-    results.add("step", step);
-    for (const auto& [name, values] : {std::pair("mean", &f.mean),
-                                       {"sd", &f.sd},
-                                       {"lower", &f.lower},
-                                       {"upper", &f.upper},
-                                       {"actual", &f.y}})
-      results.add(name, *values);
-    results.add_kept(
-        times,
-        std::span(made.table.kept).subspan(std::min(made.table.kept.size(), f.first_row * times.size())));
-    use(results, std::ssize(rows));
-  }
+  made.options.backtest ? tabulate_backtests(made, use) : tabulate_futures(made, use);
 }
 
 }  // namespace tapegp

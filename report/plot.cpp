@@ -1,8 +1,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
+#include <tapegp/data/calendar.hpp>
 #include <tapegp/report/plot.hpp>
 
 namespace tapegp {
@@ -29,6 +31,26 @@ struct Tick {
   std::string text;
 };
 
+/// At the starts of years, months, days or hours, at least `rough` days apart.
+std::vector<Tick> date_ticks(const Axis& axis, double rough) {
+  constexpr double month = 30.44, hour = 1.0 / 24;
+  constexpr std::array steps{hour / 60,  hour / 6,   hour,       3 * hour,    12 * hour,   1.0,
+                             2.0,        7.0,        14.0,       month,       3 * month,   6 * month,
+                             12 * month, 24 * month, 60 * month, 120 * month, 600 * month, 2400 * month};
+  const double step = *std::min(std::ranges::lower_bound(steps, rough), steps.end() - 1);
+  const std::size_t letters = step >= 12 * month ? 4 : step >= month ? 7 : step >= 1 ? 10 : 16;
+  std::vector<Tick> ticks;
+  for (auto i = std::llround(axis.lowest / step) - 1; static_cast<double>(i - 1) * step <= axis.highest;
+       ++i) {
+    const double months = std::round(static_cast<double>(i) * step / month), years = std::floor(months / 12);
+    const double at = step >= month ? days_since_1970(1970 + years, 1 + months - 12 * years, 1)
+                                    : static_cast<double>(i) * step;
+    if (at >= axis.lowest && at <= axis.highest)
+      ticks.push_back({at, date_text(at, true).substr(0, letters)});
+  }
+  return ticks;
+}
+
 /// About that many, at multiples of 1, 2 or 5 times a power of ten.
 std::vector<Tick> ticks_of(const Axis& axis, double count) {
   std::vector<Tick> ticks;
@@ -36,6 +58,7 @@ std::vector<Tick> ticks_of(const Axis& axis, double count) {
     ticks.push_back({static_cast<double>(ticks.size()), escaped(name)});
   const double rough = axis.highest / count - axis.lowest / count;
   if (!ticks.empty() || !std::isnormal(rough)) return ticks;
+  if (axis.is_of_dates) return date_ticks(axis, rough);
   const double power = std::pow(10, std::floor(std::log10(rough)));
   const double step = power * (rough < 1.5 * power   ? 1
                                : rough < 3.5 * power ? 2

@@ -16,6 +16,7 @@ struct Axis {
   double lowest = std::numeric_limits<double>::infinity();
   double highest = -std::numeric_limits<double>::infinity();
   std::vector<std::string> names;  ///< if any: shown at 0, 1, 2 and so on, in place of numbers
+  bool is_of_dates = false;        ///< in days since 1970
 
   /// Widens it to hold those values that are finite.
   Axis& hold(std::span<const double> values);

@@ -32,20 +32,13 @@ class ProgressBar {
   }
 
   void show(const Progress& progress) {
-    constexpr int width = 8;
     const std::scoped_lock lock(mutex_);
-    const auto now = std::chrono::steady_clock::now();
-    if (shown_ != std::this_thread::get_id() ||
-        now - drawn_ < std::chrono::milliseconds(terminal_ ? 50 : 60'000))
-      return;
-    drawn_ = now;
+    if (shown_ != std::this_thread::get_id()) return;
     const auto left = std::llround(progress.seconds_left());
-    const std::string status = fmt::format("{}, epoch {}, loss {:.3f}, {}:{:02} left in stage", label_,
-                                           progress.epoch, progress.loss, left / 60, left % 60);
-    if (!terminal_) return write_(status + '\n');
-    const double done = (started_ - 1 + static_cast<double>(progress.epoch) / progress.epochs) / runs_;
-    write_(fmt::format("\r[{:<{}}] {:3.0f}%  {}\033[K",
-                       std::string(static_cast<std::size_t>(done * width), '#'), width, 100 * done, status));
+    draw((started_ - 1 + static_cast<double>(progress.epoch) / progress.epochs) / runs_, [&] {
+      return fmt::format("{}, epoch {}, loss {:.3f}, {}:{:02} left in stage", label_, progress.epoch,
+                         progress.loss, left / 60, left % 60);
+    });
   }
 
   std::function<bool(const Progress&)> callback() {
@@ -62,13 +55,14 @@ class ProgressBar {
     };
   }
 
-  /// A model each of whose fits is one run.
-  Candidate watched(ModelOptions model) {
-    model.training.progress = callback();
-    return {.train = [this, model](const Dataset& rows, std::uint64_t seed) {
-      start(std::string(name_of(model.model)));
-      return candidate(model).trained(rows, seed);
-    }};
+  /// For ForecastOptions.
+  std::function<void(std::string_view, double)> by_stage() {
+    return [this](std::string_view stage, double share) {
+      const std::scoped_lock lock(mutex_);
+      draw(std::min(share, 1.0), [&] {
+        return terminal_ ? std::string(stage) : fmt::format("{}, {:.0f}% done", stage, 100 * share);
+      });
+    };
   }
 
   void clear() const {
@@ -76,6 +70,17 @@ class ProgressBar {
   }
 
  private:
+  void draw(double done, const auto& status) {
+    constexpr int width = 8;
+    const auto now = std::chrono::steady_clock::now();
+    if (now - drawn_ < std::chrono::milliseconds(terminal_ ? 50 : 60'000)) return;
+    drawn_ = now;
+    if (!terminal_) return write_(status() + '\n');
+    write_(fmt::format("\r[{:<{}}] {:3.0f}%  {}\033[K",
+                       std::string(static_cast<std::size_t>(done * width), '#'), width, 100 * done,
+                       status()));
+  }
+
   Write write_;
   bool terminal_;
   std::mutex mutex_;

@@ -7,12 +7,13 @@ namespace tapegp {
 namespace {
 
 /// Other words between backticks are a user's own.
-constexpr std::array<std::string_view, 33> named_options{
-    "alpha",     "cycles",    "date_format", "decimal",     "encoding", "header",    "horizon",
-    "ignore",    "inducing",  "likelihood",  "outputs",     "sets",     "input",     "keep_outliers",
-    "known",     "lower",     "missing",     "not_missing", "online",   "row_names", "score",
-    "separator", "shift",     "skip",        "step",        "subject",  "target",    "target_range",
-    "text",      "transform", "unusual",     "upper",       "window"};
+constexpr std::array<std::string_view, 36> named_options{
+    "alpha",   "cycles",        "date_format", "decimal",      "encoding", "header",
+    "horizon", "ignore",        "inducing",    "likelihood",   "outputs",  "sets",
+    "input",   "keep_outliers", "known",       "lower",        "missing",  "not_missing",
+    "online",  "row_names",     "score",       "separator",    "shift",    "skip",
+    "step",    "subject",       "target",      "target_range", "text",     "transform",
+    "unusual", "upper",         "window",      "series",       "time",     "seasons"};
 
 }  // namespace
 

@@ -33,7 +33,7 @@ add_doctest("default model" tapegp_tests "--test-suite=default model" TAPEGP_TES
 foreach(instructions avx2 plain)
   add_doctest("${instructions}" tapegp_tests --test-suite=backend,gradients,tape TAPEGP_SIMD=${instructions})
 endforeach()
-foreach(script study fit conformal promise targets scale published_files)
+foreach(script study fit conformal forecast promise targets scale published_files)
   add_test(NAME "command: ${script}" COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/command/${script}_test.py)
   set_tests_properties("command: ${script}" PROPERTIES ENVIRONMENT "TAPEGP=$<TARGET_FILE:tapegp_command>;TAPEGP_WITH_MPI=${MPI_FOUND}"
     SKIP_REGULAR_EXPRESSION "^Skipped:")

@@ -21,20 +21,6 @@ CalibratedModel reloaded(const CalibratedModel& model) {
   return load_calibrated_model(file.path, {.device = device()});
 }
 
-/// Predicts no change since the latest known target.
-Candidate persistence(std::vector<Dataset>* seen = nullptr) {
-  return {"persistence", [seen](const Dataset& rows, std::uint64_t) {
-            if (seen != nullptr) seen->push_back(rows);
-            return [](MatrixView x) {
-              Prediction p{Numbers(x.rows), Numbers(x.rows, 1)};
-              for (Index i = 0; i < x.rows; ++i) {
-                for (Index j = 0; j < x.cols; ++j) p.mean[i] += 1e-3 * x(i, j);  // so that a leak would show
-              }
-              return p;
-            };
-          }};
-}
-
 TEST_SUITE("calibrators") {
   TEST_CASE("a tiny or unseen group is unbounded, and named") {
     Numbers y = counted_to(19);
@@ -230,42 +216,6 @@ TEST_SUITE("calibrators") {
     REQUIRE(slices.size() == 2);
     CHECK((slices[0].name == "up to 2" && slices[0].metrics.coverage == 0.5 &&
            slices[1].metrics.coverage == 1));
-  }
-
-  TEST_CASE("nothing from the future reaches a forecast") {
-    constexpr Index rows = 300, changed = 230;
-    const Numbers x = normals(2 * rows, 3);
-    Numbers y = normals(rows);
-    y[40] = y[200] = std::nan("");
-    Numbers other_x = x, other_y = y;
-    for (Index row = changed; row < rows; ++row) other_y[row] += 50, other_x[2 * row] += 50;
-    std::vector<Dataset> seen;
-    const ForecastOptions options{.horizon = 3, .known = {1}, .model = persistence(&seen)};
-    const std::vector<Forecast> first = forecast(row_major(x, 2), y, options),
-                                second = forecast(row_major(other_x, 2), other_y, options);
-    for (Index step = 1; step <= 3; ++step) {
-      const Forecast& a = first[step - 1];
-      const Forecast& b = second[step - 1];
-      CHECK((seen[step - 1].inputs == seen[step + 2].inputs && seen[step - 1].rows() < rows / 2));
-      CHECK(a.first_row + (std::ranges::mismatch(a.upper, b.upper).in1 - a.upper.begin()) == changed + step);
-    }
-    // Nor do the last calibration rows reach a forecast that was made before them.
-    other_y = y;
-    other_y[180] += 50;
-    CHECK(forecast(row_major(x, 2), other_y, options)[2].upper[0] == first[2].upper[0]);
-  }
-
-  TEST_CASE("a forecast finds the season, and goes beyond the last row") {
-    Numbers y = normals(600);
-    for (Index t = 0; t < 600; ++t)
-      y[t] = 0.1 * y[t] + static_cast<double>(t % 7 * (t % 7) % 5) + 0.02 * static_cast<double>(t);
-    ModelOptions model = quick(ModelKind::gp);
-    model.training.epochs = 15;
-    const Forecast found = forecast({}, y, {.horizon = 2, .model = candidate(model)})[1];
-    CHECK(std::ranges::any_of(found.lags, [](Index lag) { return lag % 7 == 0; }));
-    CHECK(found.first_row + std::ssize(found.mean) == 602);
-    CHECK(measure(found, 0.1).mean_absolute_error < 0.25);
-    CHECK_FAILS(InputError, "too few rows", forecast({}, std::span(y).first(40), {.model = persistence()}));
   }
 
   TEST_CASE("unusual inputs are found, though each value is usual by itself") {

@@ -62,35 +62,44 @@ nb::tuple study_frame(const HeldFrame& data, const nb::dict& given) {
                         spelled(table.notes));
 }
 
+/// (outcome, the summary as JSON)
 nb::tuple forecast_frame(const HeldFrame& data, const nb::dict& given) {
   Keywords keywords(given);
   const ModelOptions model = keywords.model();
-  require_fit_to_forecast(model);
-  ForecastOptions options{.seed = model.seed};
+  ForecastOptions options = with_model_options({}, model, keywords.get("names_lag_model", false));
   keywords.take("horizon", options.horizon);
+  keywords.take("seasons", options.seasons);
+  keywords.take("backtest", options.backtest);
   keywords.take("lags", options.lags);
   keywords.take("train_share", options.train_share);
   keywords.take("calibration_share", options.calibration_share);
   keywords.take("alpha", options.online.alpha);
   keywords.choose("conformal_score", options.online.score, score_names);
-  keywords.choose("online", options.online.method, online_names);
+  std::optional<Online> online;
+  keywords.choose("online", online, online_names);
   keywords.take("step", options.online.step);
   keywords.take("window", options.online.window);
-  const auto known = keywords.get<std::vector<std::string>>("known");
-  TableOptions reading = keywords.table();
-  reading.is_series = true;
-  ProgressBar bar = progress_bar(options.horizon, keywords.get("verbose", false));
+  options.online.method = online.value_or(options.online.method);
+  if (online || options.online.step) options.steers = true;
+  SeriesColumns columns;
+  keywords.take("series", columns.series);
+  keywords.take("time", columns.time);
+  keywords.take("known", columns.known);
+  const TableOptions reading = keywords.table();
+  ProgressBar bar = progress_bar(1, keywords.get("verbose", false));
   keywords.finish();
-  options.model = bar.watched(model);
-  return without_gil([&] {
-           const TableForecast made(read_table(data.frame, reading), options, known);
-           Outcome out{
-               {}, made.table.notes, made.notes, format_html(made, title_for("Forecasts of", made.table))};
-           extend(out.notes, describe_forecasts(made));
-           tabulate(made, out.results.collector());
-           return out;
-         })
-      .to_python();
+  options.progress = bar.by_stage();
+  Outcome out;
+  const std::string summary = without_gil([&] {
+    const TableForecast made(read_series(data.frame, reading, columns), options, columns);
+    out = {{},
+           doubts_about(made),
+           describe_forecasts(made),
+           format_html(made, title_for("Forecasts of", made.table))};
+    tabulate(made, out.results.collector());
+    return format_json(made);
+  });
+  return nb::make_tuple(std::move(out).to_python(), spelled(summary));
 }
 
 nb::tuple anomalies_in_frame(const HeldFrame& usual, const HeldFrame& queries, const nb::dict& given) {

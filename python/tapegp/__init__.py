@@ -13,11 +13,12 @@ from ._calibrators import (
 from ._classifier import Classifier
 from ._core import __version__
 from ._files import load
+from ._forecast import forecast
 from ._metrics import measure, neg_interval_score
 from ._model import Gradients, JointPrediction, Model, Prediction, load_model, train
 from ._plots import plot_coverage, plot_intervals
 from ._regressor import Regressor
-from ._tasks import Study, anomalies, calibrate, forecast, study
+from ._tasks import Study, anomalies, calibrate, study
 from ._warnings import CoverageWarning, DataWarning
 from ._wrapper import ConformalRegressor
 

@@ -1,4 +1,4 @@
-"""The command's other jobs, from frames: the study, forecasts, anomalies and calibration."""
+"""The command's other jobs, from frames: the study, anomalies and calibration."""
 
 import json
 import os
@@ -7,13 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _core
-from ._convert import keywords, listed
-from ._table import Table, frame_like, library_of, values_of
-from ._types import Columns, Data, ModelName, Outcome, Path, PerRow, Range, Score, Sets, Sides
+from ._convert import keywords
+from ._table import Table, frame_like
+from ._types import Data, ModelName, Outcome, Path, PerRow, Range, Score, Sets, Sides
 from ._warnings import CoverageWarning, DataWarning, say, warn
 
 
@@ -74,42 +73,6 @@ def study(
     write_report(report, page)
     warn(DataWarning, *doubts)
     return Study(json.loads(runs)["runs"], text)
-
-
-def forecast(
-    data: Data,
-    y: PerRow,
-    horizon: int = 1,
-    *,
-    known: Columns | None = None,
-    lags: Sequence[int] | None = None,
-    alpha: float = 0.1,
-    online: Literal["pid", "aci"] = "pid",
-    report: Path | None = None,
-    verbose: bool = False,
-    **options: Any,
-) -> Data:
-    """Forecasts an evenly spaced series through its later rows, and `horizon` rows beyond its last target.
-
-    The rows are in time order, and a target that is not known is NaN. `known` columns are those whose values are known
-    in advance. Further options are `train_share`, `calibration_share`, `step`, `window`, and the model's own.
-
-    The result has `row` (a position in the data), `step`, `mean`, `sd`, `lower`, `upper`, `actual` and any dates.
-    """
-    require_writable(report)
-    if library_of(data) == "pandas" and str(data.index.dtype).startswith(("datetime", "period")):
-        data = data.reset_index()
-    table = Table(data, "the series")
-    own = {"horizon": horizon, "lags": lags, "alpha": alpha, "online": online, "verbose": verbose}
-    given = table.reading(
-        options | own | {"known": [table.name_of(column) for column in listed(known)]}, table.add_targets(y)
-    )
-    columns = finish(_core.forecast(table.frame(), given), DataWarning, verbose, report)
-    columns["row"] = columns["row"] - 1
-    for name, column in zip(table.names, table.columns, strict=True):
-        if isinstance(columns.get(name), list) and values_of(column).dtype.kind == "M":
-            columns[name] = np.array(columns[name], dtype="datetime64[us]")
-    return frame_like(data, columns, same_rows=False)
 
 
 def anomalies(

@@ -103,7 +103,7 @@ def test_the_stub_lists_what_the_module_has():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/forecasts.md"])
 def test_the_docs_run(page, houses, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, rows in (("houses.csv", houses(400, 0)), ("for-sale.csv", houses(20, 1).drop(columns="price"))):

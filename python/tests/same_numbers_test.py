@@ -111,11 +111,26 @@ def test_forecasts(command):
     days = np.arange(160)
     series = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=160), "load": np.sin(days) + np.cos(days**2) / 9})
     series.to_csv("series.csv", index=False)
-    expected = command("forecast", "series.csv", "--horizon", "2", "--model", "gp", "--lags", "1,2")
-    found = tapegp.forecast(series, "load", 2, model="gp", lags=[1, 2])
+    expected = command("forecast", "series.csv", "--horizon", "2", "--model", "gp", "--lags", "1,2", "--backtest")
+    found = tapegp.forecast(series, "load", 2, model="gp", lags=[1, 2], backtest=True)
     assert_array_equal(found[NUMBERS], expected[NUMBERS])
     past = found.dropna()
     assert_array_equal(past[["day", "actual"]], series.iloc[past.row])
+
+
+def test_the_future_of_many_series(command):
+    months = pd.date_range("2020-01-31", periods=36, freq="ME")
+    sales = pd.concat(
+        pd.DataFrame({"shop": shop, "month": months, "sales": shop * np.arange(36) + np.cos(np.arange(36) ** 2)})
+        for shop in (1, 2)
+    )
+    sales.to_csv("sales.csv", index=False)
+    found, summary = tapegp.forecast(sales, "sales", 2, return_summary=True)
+    ends = ["mean", "lower", "upper"]
+    assert_array_equal(found[ends], command("forecast", "sales.csv", "--horizon", "2")[ends])
+    assert list(found.shop) == [1, 1, 2, 2]
+    assert list(found.month[:2]) == [pd.Timestamp("2023-01-31"), pd.Timestamp("2023-02-28")]
+    assert summary["mean_absolute_error"] < summary["naive_error"]
 
 
 def test_anomalies(smooth, command):

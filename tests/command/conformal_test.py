@@ -1,4 +1,4 @@
-"""calibrate, forecast and anomalies, and the other calibrations of fit and predict."""
+"""calibrate and anomalies, and the other calibrations of fit and predict."""
 
 import csv
 import json
@@ -62,7 +62,6 @@ class Conformal(Command):
             said = self.call("fit", table, "-o", model, "--transform=none", *options).stderr
             self.assertEqual("stay at or above 0" in said, stays)
             self.assertEqual(min(self.column("lower", "predict", model, table)) >= 0, stays)
-        self.refuses(2, "takes no --transform", "forecast", table, "--target-range=0:")
 
     def test_calibrate_names_tiny_and_unseen_groups(self):
         rows = [("A", i, 0) for i in range(1, 20)] + [("B", i, 0) for i in range(1, 4)]
@@ -122,26 +121,6 @@ class Conformal(Command):
         )
         self.assertGreaterEqual(run["interval_score"], run["width"])
         self.assertLess(run["chance_lowest"], 0.9)
-
-    def test_forecast(self):
-        draw, report = random.Random(1), self.folder / "report.html"
-        rows = [
-            (f"{1900 + t // 12}-{t % 12 + 1:02}-01", t % 12, t % 12 + t / 50 + draw.gauss(0, 0.1)) for t in range(300)
-        ]
-        data = self.file(as_csv(text_rows([*rows, ("1925-01-01", 0, "")]), "day,month,<y>"))
-        last = self.table("forecast", data, "--known", "month", "--horizon", "2", "--report", str(report), *FAST)[-1]
-        self.assertEqual((last["row"], last["step"], last["actual"], last["day"]), ("301", "2", "", "1925-01-01"))
-        self.assertAlmostEqual(float(last["mean"]), 6, delta=0.6)
-        self.assertNotIn("<y>", report.read_text())
-        alone = self.file(as_csv(text_rows(row[2:] for row in rows), "y"))
-        self.assertEqual(self.table("forecast", alone, *FAST)[-1]["row"], "301")
-        self.refuses(
-            1,
-            "oldest first",
-            "forecast",
-            self.file(as_csv(text_rows((20200000 - t, t % 7) for t in range(200)), "date,y")),
-        )
-        self.refuses(1, "oldest first", "forecast", self.file(as_csv(text_rows(rows[::-1]), "day,month,y")))
 
     def test_rounded_rows_that_repeat_raise_no_false_alarm(self):
         usual, new = (
