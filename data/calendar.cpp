@@ -13,7 +13,7 @@ namespace tapegp {
 namespace {
 
 using Date = std::chrono::year_month_day;
-constexpr double days_in_a_year = 365.2425, seconds_in_a_day = 86400;
+constexpr double seconds_in_a_day = 86400;
 
 Date date_of(double days) { return std::chrono::sys_days(std::chrono::days(std::llround(std::floor(days)))); }
 double days_of(Date date) {

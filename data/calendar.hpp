@@ -9,6 +9,8 @@
 
 namespace tapegp {
 
+constexpr double days_in_a_year = 365.2425;
+
 /// How far apart the rows are: whole months, or else a fixed length.
 struct Spacing {
   /// Of rising times, at least two. Dates are in days since 1970.

@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include <tapegp/data/archive.hpp>
+#include <tapegp/data/calendar.hpp>
 #include <tapegp/data/expansion.hpp>
 #include <tapegp/data/keys.hpp>
 #include <tapegp/data/level_effects.hpp>
@@ -13,7 +14,6 @@ namespace {
 
 using Role = Expansion::Role;
 
-constexpr double days_in_a_year = 365.2425;
 constexpr int days_in_a_week = 7;
 
 Index place_of(std::span<const double> levels, double code) {
