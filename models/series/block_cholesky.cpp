@@ -30,7 +30,10 @@ void BlockCholesky::condition(Var features, Var observed, Var y) {
   const Var v = seen * tape_.constant(growth_) - matmul(u, tape_.constant(explained_));
   factor_ = cholesky(add_diagonal(matmul(u, transpose(v)), 1));
   gains_ = solve(factor_, v);
-  innovations_ = solve(factor_, y - matmul(u, tape_.constant(weights_)));
+  // L⁻¹ (y − u w), in an order that passes over the many columns only twice.
+  const Var inverse = solve(factor_, add_diagonal(tape_.constant(0, {rows_, rows_}), 1));
+  innovations_ = matmul(inverse, y);
+  tape_.backend().gemm({innovations_.value(), true}, matmul(inverse, u).value(), weights_, -1);
 }
 
 BlockCholesky::Outlook BlockCholesky::outlook() const {
@@ -43,11 +46,12 @@ BlockCholesky::Outlook BlockCholesky::outlook() const {
 }
 
 void BlockCholesky::finish_block() {
-  const Var decay = tape_.constant(decay_over_block_);
-  const Var explained = (tape_.constant(explained_) + matmul(transpose(gains_), gains_)) * decay;
-  const Var weights = tape_.constant(weights_) + matmul(transpose(gains_), innovations_);
-  tape_.backend().map(explained_, Formula::multiply, {explained.value(), decay_over_block_.t()});
-  tape_.backend().map(weights_, Formula::multiply, {weights.value(), decay_over_block_.t()});
+  Backend& backend = tape_.backend();
+  backend.gemm({explained_, true}, gains_.value().t(), gains_.value());
+  backend.gemm({weights_, true}, gains_.value().t(), innovations_.value());
+  backend.map(explained_, Formula::multiply, {explained_, decay_over_block_});
+  for (const Tensor& carried : {explained_, weights_})
+    backend.map(carried, Formula::multiply, {carried, decay_over_block_.t()});
 }
 
 }  // namespace tapegp

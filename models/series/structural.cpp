@@ -38,38 +38,46 @@ struct Design {
   std::vector<std::vector<double>> inputs;
 };
 
-/// A block's results, on the host: each is a batch of column-major matrices.
+/// What all series of a batch share in one block, on the host.
 struct HostBlock {
-  Index rows, reach, columns, members;
-  std::vector<double> innovations, mean, loadings, variances;
-  MemberWeights weighed;
+  Index first, rows, reach, members;
+  std::vector<double> rows_seen;             ///< after each row, and not yet forgotten
+  std::vector<std::vector<double>> log_sds;  ///< after each row, each member's sum
+  std::vector<double> half_widths;           ///< after each row: of an interval, in sds
+  std::vector<double> loadings, variances;   ///< of the outlook
+};
+
+/// One series on one scale in that block: a column for each member.
+struct HostColumn {
+  MatrixView innovations, mean;
 };
 
 /// The mean and variance of the mixture of members, for one series on one scale.
 class Mixture {
  public:
   /// `origins` are rows of the block, rising. `shares` are the scale's weights there.
-  Mixture(const HostBlock& block, Index column, std::span<const Index> origins,
-          std::span<const double> shares, Index horizon)
-      : horizon_(horizon), weights_(origins.size()), means_(origins.size() * horizon), squares_(means_) {
+  Mixture(const HostBlock& block, const HostColumn& column, std::span<const Index> origins,
+          std::span<const MemberWeights> weighed, std::span<const double> shares)
+      : horizon_(block.reach - block.rows),
+        weights_(origins.size()),
+        means_(origins.size() * horizon_),
+        squares_(means_) {
     std::vector<double> mean(block.reach);
     for (Index member = 0; member < block.members; ++member) {
-      const Index entry = member * block.columns + column;
-      const auto weight = [&](Index i) { return block.weighed.weights[entry * block.rows + origins[i]]; };
-      const auto counts = [&](Index i) { return weight(i) * shares[i] > negligible; };
+      const auto counts = [&](Index i) { return weighed[i].weights[member] * shares[i] > negligible; };
       Index used = std::ssize(origins);
       while (used > 0 && !counts(used - 1)) --used;
       if (used == 0) continue;
-      const Index end = origins[used - 1] + 1 + horizon;
-      std::copy_n(&block.mean[entry * block.reach], end, mean.begin());
+      const Index end = origins[used - 1] + 1 + horizon_;
+      for (Index row = 0; row < end; ++row) mean[row] = column.mean(row, member);
       for (Index row = 0, i = 0; i < used; ++row) {
         const Index own = (member * block.rows + row) * block.reach;
-        const double innovation = block.innovations[entry * block.rows + row];
-        for (Index later = row + 1; later < end; ++later)
+        const double innovation = column.innovations(row, member);
+        for (Index later = std::max(row, origins[0]) + 1; later < end; ++later)
           mean[later] += block.loadings[own + later] * innovation;
         if (row < origins[i]) continue;
         if (counts(i))
-          add(i, weight(i), &mean[row + 1], block.weighed.noises[entry * block.rows + row],
+          add(i, weighed[i].weights[member], &mean[row + 1], weighed[i].noises[member],
               &block.variances[own + row + 1]);
         ++i;
       }
@@ -102,57 +110,81 @@ class Mixture {
   std::vector<double> weights_, means_, squares_;
 };
 
-/// One series of a batch.
-struct Lane {
-  Index start;
-  ScaledSeries scaled;
-  RollingForecasts* out;
+/// One series of a batch. It weighs the members, and writes the bands.
+class Lane {
+ public:
+  Lane(const Series& series, RollingForecasts& out, const TimeScales& scales, Index members)
+      : start_(series.start()),
+        scaled_(std::span(series.y).subspan(start_, out.origins.back() + 1 - start_),
+                FadingSums::forgetting(scales)),
+        squares_(scale_count, {scales, members}),
+        out_(&out) {}
 
-  /// Those of its origins that lie in a block.
-  [[nodiscard]] std::span<const Index> origins_in(Index first, Index rows) const {
-    return {std::ranges::lower_bound(out->origins, start + first),
-            std::ranges::lower_bound(out->origins, start + first + rows)};
+  [[nodiscard]] const ScaledSeries& scaled() const { return scaled_; }
+  [[nodiscard]] bool ends_before(Index row) const { return out_->origins.back() < start_ + row; }
+  [[nodiscard]] std::span<const Index> origins_in(const HostBlock& block) const {
+    return {std::ranges::lower_bound(out_->origins, start_ + block.first),
+            std::ranges::lower_bound(out_->origins, start_ + block.first + block.rows)};
   }
-};
 
-/// Averages the scales' quantiles, each by its evidence. `reaches` are the intervals' half-widths, in sds.
-void fill_bands(const Lane& lane, Index place, const HostBlock& block, Index first,
-                std::span<const double> reaches) {
-  const Index horizon = block.reach - block.rows;
-  const std::span own = lane.origins_in(first, block.rows);
-  std::vector<Index> origins;
-  std::array<std::vector<double>, scale_count> shares;
-  for (const Index origin : own) {
-    const Index row = origins.emplace_back(origin - lane.start - first);
-    std::array<double, scale_count> evidence{};
-    for (Index k = 0; k < scale_count; ++k)
-      evidence.at(k) =
-          block.weighed.evidence[(place * scale_count + k) * block.rows + row] +
-          MemberEvidence::temperature * lane.scaled.log_jacobian(series_scales.at(k), first + row);
-    const double best = std::ranges::max(evidence);
-    for (Index k = 0; k < scale_count; ++k) shares.at(k).push_back(std::exp(evidence.at(k) - best));
+  /// `columns` has one for each scale. Their means are needed only if the block holds origins.
+  void observe(const HostBlock& block, std::span<const HostColumn> columns) {
+    std::vector<Index> origins;
+    for (const Index origin : origins_in(block)) origins.push_back(origin - start_ - block.first);
+    std::array<std::vector<MemberWeights>, scale_count> weighed;
+    for (Index k = 0; k < scale_count; ++k) {
+      const MatrixView innovations = columns[k].innovations;
+      for (Index row = 0; row < block.rows; ++row) {
+        squares_[k].add([&](Index member) { return innovations(row, member) * innovations(row, member); });
+        if (!std::ranges::binary_search(origins, row)) continue;
+        MemberWeights& found = weighed.at(k).emplace_back(
+            weigh_members(squares_[k].sums(), block.log_sds[row], block.rows_seen[row]));
+        found.evidence += evidence_temperature * scaled_.log_jacobian(series_scales.at(k), block.first + row);
+      }
+    }
+    if (!origins.empty()) fill_bands(block, columns, origins, weighed);
   }
-  OwnForecast* const bands = lane.out->bands.data() + (own.data() - lane.out->origins.data()) * horizon;
-  std::vector<double> totals(origins.size());
-  for (Index k = 0; k < scale_count; ++k) {
-    const Mixture mixture(block, place * scale_count + k, origins, shares.at(k), horizon);
-    for (Index i = 0; i < std::ssize(origins); ++i) {
-      if (!mixture.has(i)) continue;
-      totals[i] += shares.at(k)[i];
-      const double pull = shares.at(k)[i] / totals[i];  // of a running mean
-      const auto restored = [&](double value) {
-        return lane.scaled.restored(series_scales.at(k), value, first + origins[i]);
-      };
-      for (Index step = 0; step < horizon; ++step) {
-        const double mean = mixture.mean(i, step), sd = mixture.sd(i, step);
-        OwnForecast& band = bands[i * horizon + step];
-        band.mean += pull * (restored(mean) - band.mean);
-        band.lower += pull * (restored(mean - reaches[origins[i]] * sd) - band.lower);
-        band.upper += pull * (restored(mean + reaches[origins[i]] * sd) - band.upper);
+
+ private:
+  /// Averages the scales' quantiles, each by its evidence.
+  void fill_bands(const HostBlock& block, std::span<const HostColumn> columns, std::span<const Index> origins,
+                  std::span<const std::vector<MemberWeights>> weighed) const {
+    const Index horizon = block.reach - block.rows;
+    const std::span bands =
+        std::span(out_->bands).subspan((origins_in(block).data() - out_->origins.data()) * horizon);
+    std::vector<double> best(origins.size(), -HUGE_VAL), totals(origins.size());
+    for (const std::vector<MemberWeights>& of_scale : weighed) {
+      for (std::size_t i = 0; i < best.size(); ++i) best[i] = std::max(best[i], of_scale[i].evidence);
+    }
+    for (Index k = 0; k < scale_count; ++k) {
+      std::vector<double> shares;
+      for (std::size_t i = 0; i < best.size(); ++i)
+        shares.push_back(std::exp(weighed[k][i].evidence - best[i]));
+      const Mixture mixture(block, columns[k], origins, weighed[k], shares);
+      for (Index i = 0; i < std::ssize(origins); ++i) {
+        if (!mixture.has(i)) continue;
+        totals[i] += shares[i];
+        const double pull = shares[i] / totals[i];  // of a running mean
+        const auto restored = [&](double value) {
+          return scaled_.restored(series_scales.at(k), value, block.first + origins[i]);
+        };
+        for (Index step = 0; step < horizon; ++step) {
+          const double mean = mixture.mean(i, step),
+                       reach = block.half_widths[origins[i]] * mixture.sd(i, step);
+          OwnForecast& band = bands[i * horizon + step];
+          band.mean += pull * (restored(mean) - band.mean);
+          band.lower += pull * (restored(mean - reach) - band.lower);
+          band.upper += pull * (restored(mean + reach) - band.upper);
+        }
       }
     }
   }
-}
+
+  Index start_;
+  ScaledSeries scaled_;
+  std::vector<FadingSums> squares_;  ///< of the innovations, on each scale
+  RollingForecasts* out_;
+};
 
 /// Series of one design, forecast together.
 class SeriesBatch {
@@ -162,23 +194,19 @@ class SeriesBatch {
         options_(options),
         length_(length),
         structure_(design.scales, length, std::ssize(design.inputs), options.horizon),
-        rows_(structure_.terms() > most_terms_of_short_blocks ? 64 : 32) {}
+        rows_(structure_.terms() > most_terms_of_short_blocks ? 64 : 32),
+        rows_seen_(design.scales, 1),
+        log_sds_(design.scales, structure_.members()) {}
 
   void add(const Series& series, RollingForecasts& out) {
-    const Index start = series.start();
-    lanes_.push_back({start,
-                      {std::span(series.y).subspan(start, out.origins.back() + 1 - start),
-                       MemberEvidence::forgetting(design_.scales)},
-                      &out});
+    lanes_.emplace_back(series, out, design_.scales, structure_.members());
   }
 
   /// `done` is told the share of the rows that each block held.
-  void run(Backend& backend, const std::function<void(double)>& done) {
-    const Parameters none(backend);
-    Tape tape(none, backend, Tape::Mode::prediction);
-    const Index columns = scale_count * std::ssize(lanes_), reach = rows_ + options_.horizon;
+  void run(Tape& tape, const std::function<void(double)>& done) {
+    const Index columns = scale_count * std::ssize(lanes_);
+    tape.rewind();
     BlockCholesky gp(tape, structure_, rows_, options_.horizon, columns);
-    MemberEvidence evidence(tape, design_.scales, rows_, columns, structure_.members());
     for (Index first = 0; first < length_; first += rows_) {
       Interruption::poll();
       tape.rewind();
@@ -186,30 +214,56 @@ class SeriesBatch {
       gp.condition(tape.constant(column_major(features(first), structure_.terms())),
                    tape.constant(column_major(observed, 1)),
                    tape.constant(column_major(targets(first), columns)));
-      evidence.observe(gp.innovations(), gp.log_sds(), observed);
-      if (std::ranges::any_of(lanes_,
-                              [&](const Lane& lane) { return !lane.origins_in(first, rows_).empty(); })) {
-        const BlockCholesky::Outlook outlook = gp.outlook();
-        const HostBlock block{rows_,
-                              reach,
-                              columns,
-                              structure_.members(),
-                              gp.innovations().read(),
-                              outlook.mean.read(),
-                              outlook.loadings.read(),
-                              outlook.variances.read(),
-                              evidence.weigh()};
-        const std::vector<double> half_widths = reaches(block.weighed.rows_seen);
-        for (Index place = 0; place < std::ssize(lanes_); ++place)
-          fill_bands(lanes_[place], place, block, first, half_widths);
-      }
+      observe(gp, host_block(first, observed, gp.log_sds().read()));
       gp.finish_block();
-      evidence.finish_block();
       done(static_cast<double>(std::min(rows_, length_ - first)) / static_cast<double>(length_));
     }
   }
 
  private:
+  [[nodiscard]] HostBlock host_block(Index first, std::span<const double> observed,
+                                     std::span<const double> log_sds) {
+    HostBlock block{first, rows_, rows_ + options_.horizon, structure_.members()};
+    for (Index row = 0; row < rows_; ++row) {
+      const double counts = first + row == 0 ? 0 : observed[row];  // the first value only sets the level
+      rows_seen_.add([&](Index) { return counts; });
+      log_sds_.add([&](Index member) { return counts * log_sds[member * rows_ + row]; });
+      block.rows_seen.push_back(rows_seen_.sums()[0]);
+      block.log_sds.push_back(log_sds_.sums());
+    }
+    return block;
+  }
+
+  /// Hands the block to the series one at a time, whose part of it stays in the cache.
+  void observe(const BlockCholesky& gp, HostBlock shared) {
+    const auto has_origins = [&](const Lane& lane) { return !lane.origins_in(shared).empty(); };
+    BlockCholesky::Outlook outlook;
+    if (std::ranges::any_of(lanes_, has_origins)) {
+      outlook = gp.outlook();
+      shared.loadings = outlook.loadings.read();
+      shared.variances = outlook.variances.read();
+      shared.half_widths = half_widths(shared.rows_seen);
+    }
+    for (Index place = 0; place < std::ssize(lanes_); ++place) {
+      Lane& lane = lanes_[place];
+      if (lane.ends_before(shared.first)) continue;
+      const auto own = [&](Var all) {
+        return block(all, 0, place * scale_count, all.rows(), scale_count).read();
+      };
+      const std::vector<double> innovations = own(gp.innovations());
+      const std::vector<double> mean = has_origins(lane) ? own(outlook.mean) : std::vector<double>();
+      std::array<HostColumn, scale_count> columns;
+      for (Index k = 0; k < scale_count; ++k) {
+        const auto on_scale = [&](std::span<const double> values, Index rows) {
+          return values.empty() ? MatrixView()
+                                : MatrixView{&values[k * rows], rows, shared.members, 1, scale_count * rows};
+        };
+        columns.at(k) = {on_scale(innovations, rows_), on_scale(mean, shared.reach)};
+      }
+      lane.observe(shared, columns);
+    }
+  }
+
   [[nodiscard]] std::vector<double> observed_rows(Index first) const {
     std::vector<double> observed;
     for (Index row = first; row < first + rows_; ++row)
@@ -233,14 +287,14 @@ class SeriesBatch {
     std::vector<double> values;
     for (const Lane& lane : lanes_) {
       for (const SeriesScale scale : series_scales) {
-        for (Index row = first; row < first + rows_; ++row) values.push_back(lane.scaled.at(scale, row));
+        for (Index row = first; row < first + rows_; ++row) values.push_back(lane.scaled().at(scale, row));
       }
     }
     return values;
   }
 
   /// With the noise integrated out, errors follow Student's t. Real ones keep heavy tails, however many rows.
-  [[nodiscard]] std::vector<double> reaches(std::span<const double> rows_seen) const {
+  [[nodiscard]] std::vector<double> half_widths(std::span<const double> rows_seen) const {
     constexpr double most_degrees_of_freedom = 8;
     std::vector<double> found;
     for (const double rows : rows_seen) {
@@ -255,6 +309,7 @@ class SeriesBatch {
   Index length_;
   Structure structure_;
   Index rows_;  ///< of a block
+  FadingSums rows_seen_, log_sds_;
   std::vector<Lane> lanes_;
 };
 
@@ -279,13 +334,15 @@ void forecast_structurally(std::span<const Series> series, std::span<RollingFore
   constexpr Index bytes_for_each_series = Index{1} << 20;
   std::atomic<double> done = 0;
   const auto run = [&](Backend& lane, Index first, Index count) {
+    const Parameters none(lane);
+    Tape tape(none, lane, Tape::Mode::prediction);
     for (std::span rest = std::span(order).subspan(first, count); !rest.empty();) {
       const Index alike =
           std::ranges::find_if(rest, [&](Index i) { return designs[i] != designs[rest[0]]; }) - rest.begin();
       const std::span chosen = rest.first(std::min(alike, most_series));
       SeriesBatch batch(designs[rest[0]], lengths[chosen.back()], options);
       for (const Index i : chosen) batch.add(series[i], forecasts[i]);
-      batch.run(lane, [&](double share) {
+      batch.run(tape, [&](double share) {
         const double total = done +=
             share * static_cast<double>(chosen.size()) / static_cast<double>(order.size());
         if (options.progress) options.progress(total);
