@@ -360,7 +360,7 @@ bool names_lag_model(const CLI::App& command) {
          std::ranges::any_of(command.get_options(), [](const CLI::Option* option) {
            const std::string name = option->get_name();
            return option->get_group() == "Model" && option->count() > 0 && name != "--device" &&
-                  name != "--threads" && name != "--target-range";
+                  name != "--threads" && name != "--target-range" && name != "--keep-outliers";
          });
 }
 

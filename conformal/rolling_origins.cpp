@@ -84,17 +84,20 @@ RollingIntervals calibrate_on_origins(std::span<const Issued> forecasts, const R
   std::ranges::stable_sort(by_making, {}, [&](Index i) { return forecasts[i].made; });
   std::ranges::stable_sort(by_due, {}, [&](Index i) { return forecasts[i].due; });
 
-  Pool pool(options, forecasts.back().series + 1);
+  std::vector<Pool> pools;
+  for (Index stratum = 0, last = std::ranges::max(forecasts, {}, &Issued::stratum).stratum; stratum <= last; ++stratum)
+    pools.emplace_back(options, forecasts.back().series + 1);
   std::vector<std::optional<Interval>> given(count);
   auto next = by_due.begin();
   for (const Index i : by_making) {
     for (; next != by_due.end() && forecasts[*next].due <= forecasts[i].made; ++next) {
       const Issued& known = forecasts[*next];
       if (const Symmetric view(known, z); view.has_scale())
-        pool.add(known.series, view.error(known.y), view.sd(), given[*next]);
+        pools[known.stratum].add(known.series, view.error(known.y), view.sd(), given[*next]);
     }
     const Symmetric view(forecasts[i], z);
-    const std::optional<Interval> ends = given[i] = view.has_scale() ? pool.predict(view.sd()) : std::nullopt;
+    const std::optional<Interval> ends = given[i] =
+        view.has_scale() ? pools[forecasts[i].stratum].predict(view.sd()) : std::nullopt;
     const Interval interval = ends ? view.restored(*ends) : forecasts[i].own;
     out.lower[i] = interval.lower;
     out.upper[i] = interval.upper;

@@ -1,4 +1,4 @@
-// Intervals for forecasts of one step ahead, from the errors of those that had come due.
+// Intervals for forecasts that reach equally far ahead, from the errors of those that had come due.
 #pragma once
 
 #include <tapegp/conformal/online_conformal.hpp>
@@ -10,9 +10,10 @@ struct Issued {
   Index series = 0;
   double made = 0, due = 0;  ///< times
   double mean = 0;
-  Interval own{};   ///< the model's interval, which may reach further on one side
-  double unit = 1;  ///< the size of its series' errors, for the scores that do not divide by an sd
-  double y = 0;     ///< NaN if it is not known, or may not calibrate
+  Interval own{};     ///< the model's interval, which may reach further on one side
+  double unit = 1;    ///< the size of its series' errors, for the scores that do not divide by an sd
+  double y = 0;       ///< NaN if it is not known, or may not calibrate
+  Index stratum = 0;  ///< from 0. Only errors of its own stratum calibrate it
 };
 
 struct RollingOptions {

@@ -67,6 +67,13 @@ std::vector<Index> steps_of(std::span<const double> times, const Spacing& spacin
   auto odd = std::ranges::find_if(gaps, [&](double gap) { return gap < step / 2; });
   if (odd == gaps.end() && rarest_uneven * (std::ranges::count_if(gaps, is_uneven) - 1) > std::ssize(gaps))
     odd = std::ranges::find_if(gaps, is_uneven);
+  // Dates that keep falling behind, as the 1st and the 15th do behind fortnights.
+  constexpr double most_drift = 0.04;
+  const auto excess = [&](double gap) { return gap - step * std::round(gap / step); };
+  const double drift = std::transform_reduce(gaps.begin(), gaps.end(), 0.0, std::plus(), excess);
+  if (odd == gaps.end() && spacing.are_dates && spacing.length > 1 &&
+      std::abs(drift) > std::max(step / 2, most_drift * std::reduce(gaps.begin(), gaps.end())))
+    odd = std::ranges::max_element(gaps, {}, [&](double gap) { return std::abs(excess(gap)); });
   if (odd != gaps.end())
     throw InputError(fmt::format(
         "the times are not evenly spaced: they are mostly {}, but {} are not. Give one row for each period, "
@@ -128,6 +135,16 @@ double days_since_1970(double year, double month, double day) {
   return date.ok() ? days_of(date) : std::nan("");
 }
 
+double monday_of_week(double year, double week) {
+  constexpr double to_thursday = 3;  // a week belongs to the year of its Thursday
+  const double fourth = days_since_1970(year, 1, 4);
+  if (std::isnan(fourth) || week != std::round(week)) return std::nan("");
+  const double monday = fourth - (std::chrono::weekday(date_of(fourth)).iso_encoding() - 1) + 7 * (week - 1);
+  const double thursday = monday + to_thursday;
+  return thursday >= days_since_1970(year, 1, 1) && thursday <= days_since_1970(year, 12, 31) ? monday
+                                                                                              : std::nan("");
+}
+
 std::string date_text(double days, bool with_time) {
   const std::tm time = fmt::gmtime(static_cast<std::time_t>(std::llround(days * seconds_in_a_day)));
   return with_time ? fmt::format("{:%Y-%m-%d %H:%M:%S}", time) : fmt::format("{:%Y-%m-%d}", time);
@@ -149,6 +166,13 @@ Spacing Spacing::of(std::span<const double> times, bool are_dates) {
       (gaps.size() < fewest_to_tell || !std::ranges::all_of(gaps, is_fixed)))
     spacing.months = static_cast<int>(usual_gap(month_gaps));
   return spacing;
+}
+
+bool Spacing::is_kept_by(std::span<const double> times) const {
+  constexpr double tolerance = 0.12;  // February beside January
+  const std::vector<double> gaps = gaps_between(times);
+  const auto is_one_step = [&](double gap) { return std::abs(gap / length - 1) < tolerance; };
+  return 2 * std::ranges::count_if(gaps, is_one_step) > std::ssize(gaps);
 }
 
 std::string Spacing::name() const {

@@ -16,6 +16,8 @@ struct Spacing {
   /// Of rising times, at least two. Dates are in days since 1970.
   static Spacing of(std::span<const double> times, bool are_dates);
 
+  /// Whether most of those times are one step after the last.
+  [[nodiscard]] bool is_kept_by(std::span<const double> times) const;
   /// Such as "monthly".
   [[nodiscard]] std::string name() const;
 
@@ -36,6 +38,8 @@ struct Calendar {
 
 /// NaN if there is no such date.
 double days_since_1970(double year, double month, double day);
+/// In those days, by ISO's numbering. NaN if the year has no such week.
+double monday_of_week(double year, double week);
 /// As 2024-01-31, or 2024-01-31 09:30:00.
 std::string date_text(double days, bool with_time);
 

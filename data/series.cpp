@@ -91,14 +91,16 @@ std::vector<Index> gross_outliers(std::span<const double> y) {
   Extent seen{HUGE_VAL, -HUGE_VAL};
   Index changes = 0, values = 0;
   double previous = std::nan("");
-  bool was_far = false;
+  Extent left_out{HUGE_VAL, -HUGE_VAL};
   for (Index row = 0; row < std::ssize(y); ++row) {
     if (!is_known(y[row])) continue;
     const double margin = farthest * (seen.highest - seen.lowest);
     const bool is_far = changes >= std::max(fewest_changes, 3 * values / 4) &&
                         (y[row] > seen.highest + margin || y[row] < seen.lowest - margin);
-    was_far = is_far && !was_far;
-    if (was_far) {
+    const bool is_backed =
+        y[row] > seen.highest ? left_out.highest > seen.highest : left_out.lowest < seen.lowest;
+    if (is_far && !is_backed) {
+      left_out = {std::min(left_out.lowest, y[row]), std::max(left_out.highest, y[row])};
       found.push_back(row);
       continue;
     }

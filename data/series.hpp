@@ -32,8 +32,8 @@ std::vector<double> carried_forward(std::span<const double> y);
 /// The shortest lag at which the values repeat, and any multiple of it at which they repeat better.
 std::vector<double> find_seasons(std::span<const double> y);
 
-/// The rows of values that are too far from all before them to be believed, and that the value before does
-/// not back. No later value is looked at.
+/// The rows of values that are too far from all before them to be believed. A second such value on the same
+/// side is believed. No later value is looked at.
 std::vector<Index> gross_outliers(std::span<const double> y);
 
 }  // namespace tapegp

@@ -17,12 +17,13 @@ constexpr double seconds_per_day = 86400;
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-double seconds_of(const std::tm& time) {
-  return 3600.0 * time.tm_hour + 60 * time.tm_min + time.tm_sec - static_cast<double>(time.tm_gmtoff);
+double seconds_of(const std::tm& time, bool local) {
+  return 3600.0 * time.tm_hour + 60 * time.tm_min + time.tm_sec -
+         (local ? 0 : static_cast<double>(time.tm_gmtoff));
 }
 
-/// Seconds since midnight, in UTC if there is a zone.
-std::optional<double> clock_in(const char* text) {
+/// Seconds since midnight.
+std::optional<double> clock_in(const char* text, bool local) {
   for (const char* format : {"%H:%M:%S", "%H:%M", "%I:%M:%S %p", "%I:%M %p", "%H.%M.%S"}) {
     std::tm time{};
     const char* rest = strptime(text, format, &time);
@@ -32,7 +33,7 @@ std::optional<double> clock_in(const char* text) {
       rest =
           std::from_chars(rest, rest + std::string_view(rest).size(), fraction, std::chars_format::fixed).ptr;
     if (*rest != '\0') rest = trimmed(rest) == "UTC" ? "" : strptime(rest, " %z", &time);
-    if (rest != nullptr && *rest == '\0') return seconds_of(time) + fraction;
+    if (rest != nullptr && *rest == '\0') return seconds_of(time, local) + fraction;
   }
   return {};
 }
@@ -51,7 +52,7 @@ bool always_means_missing(std::string_view cell) {
   return cell.size() <= 4 && std::ranges::count(words, lower_case(cell)) > 0;
 }
 
-std::optional<double> time_in(std::string_view cell, const std::string& format) {
+std::optional<double> time_in(std::string_view cell, const std::string& format, bool local) {
   constexpr std::size_t longest = 64;
   if (cell.empty() || cell.size() > longest) return {};
   const std::string text(cell);
@@ -63,12 +64,12 @@ std::optional<double> time_in(std::string_view cell, const std::string& format) 
   if (!date.ok() || date.year() < std::chrono::year(1000)) return {};  // %Y would take two digits too
   std::optional<double> clock = 0;
   if (*rest != '\0')
-    clock = format.empty()                 ? clock_in(rest)
-            : *rest == 'T' || *rest == ' ' ? clock_in(rest + 1)
+    clock = format.empty()                 ? clock_in(rest, local)
+            : *rest == 'T' || *rest == ' ' ? clock_in(rest + 1, local)
                                            : std::nullopt;
   if (!clock) return {};
   return static_cast<double>(std::chrono::sys_days(date).time_since_epoch().count()) +
-         (seconds_of(time) + *clock) / seconds_per_day;
+         (seconds_of(time, local) + *clock) / seconds_per_day;
 }
 
 double days_of(double seconds) {

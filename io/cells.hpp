@@ -46,8 +46,8 @@ bool might_group_thousands(std::string_view number);
 bool always_means_missing(std::string_view cell);
 
 /// Days since 1970 began, from a date in strptime's format, which a time of day may follow. With an empty
-/// format, a time of day alone.
-std::optional<double> time_in(std::string_view cell, const std::string& format);
+/// format, a time of day alone. A time with a zone is taken to UTC, unless it is to stay `local`.
+std::optional<double> time_in(std::string_view cell, const std::string& format, bool local = false);
 /// The same, from seconds.
 double days_of(double seconds);
 /// ISO 8601's date, with any time of day in whole seconds.

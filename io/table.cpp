@@ -115,6 +115,17 @@ Positions joined(Positions positions, const Positions& more) {
   return positions;
 }
 
+/// Whether its digits are a code, such as a product's, that a number would not keep: 007, or a very long one.
+bool holds_codes(const TableSource& file, std::size_t j) {
+  constexpr std::size_t shortest_padded = 3, most_exact_digits = 15;
+  if (file.typed(j) != nullptr || is_named_as_time({file.layout().names[j]})) return false;
+  return std::ranges::any_of(file.block().rows, [&](const Records::Row& row) {
+    const std::string_view cell = file.block().cell(row, j);
+    return (cell.size() > most_exact_digits || (cell.size() >= shortest_padded && cell[0] == '0')) &&
+           cell.find_first_not_of("0123456789") == std::string_view::npos;
+  });
+}
+
 void identify_columns(const TableSource& file, const Choice& choice, const std::set<std::size_t>& text,
                       const ValueReader& reader, Columns& columns) {
   columns.decimal_comma = reader.decimal_comma();
@@ -376,6 +387,9 @@ Table read_table(TableSource& file, const TableOptions& options) {
   if (!options.is_series) note_ignored_subjects(file, options, table.notes);
   std::set<std::size_t> text = find_all(file, options.text);
   if (options.target_is_class) text.insert(choice.targets[0]);
+  for (const std::size_t j : choice.inputs) {
+    if (options.is_series && holds_codes(file, j)) text.insert(j);
+  }
   ValueReader reader(file, joined(choice.inputs, choice.targets), options.file, options.file.missing);
   identify_columns(file, choice, text, reader, table.columns);
   Index without_target = 0;

@@ -21,7 +21,8 @@ struct FileOptions {
   std::optional<bool> row_names;  ///< where the header is one name short: whether the first column is unnamed
   std::string date_format;        ///< as for strptime
   std::vector<std::string>
-      missing;  ///< words and numbers that mean missing, beside empty, NA, ? and the like
+      missing;               ///< words and numbers that mean missing, beside empty, NA, ? and the like
+  bool local_times = false;  ///< whether a time with a zone counts as its own clock shows it, and not in UTC
 };
 
 /// A column is given by its name, or by its number from 1.

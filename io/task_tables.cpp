@@ -106,7 +106,7 @@ void tabulate_backtests(const TableForecast& made, const UseResults& use) {
 }  // namespace
 
 Table read_series(const TableInput& from, TableOptions options, const SeriesColumns& named) {
-  options.is_series = true;
+  options.is_series = options.file.local_times = true;  // as seasons and dates follow the local clock
   extend(options.text, named.series);
   return read_table(from, options);
 }

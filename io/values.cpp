@@ -208,7 +208,7 @@ double ValueReader::read_word(const Records::Row& row, std::size_t position, con
                                    ? column.date_format
                                    : options_.date_format;
     for (const std::string* format : {&usual, date_formats().data()}) {
-      if (const auto time = time_in(cell, *format)) return *time;
+      if (const auto time = time_in(cell, *format, options_.local_times)) return *time;
     }
     file_.fail(
         row, position,

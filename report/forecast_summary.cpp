@@ -12,6 +12,10 @@ std::string steps_from(Index first, Index last) {
   return first == last ? fmt::format("step {}", first) : fmt::format("steps {} to {}", first, last);
 }
 
+std::string names_of(const TableForecast& made, std::span<const Index> inputs) {
+  return fmt::format("{}", fmt::join(picked(made.table.columns.input_names(), inputs), ", "));
+}
+
 std::string what_was_forecast(const TableForecast& made) {
   const auto by_length = [&](Index i) { return made.series[i].values(); };
   const Index longest = std::ranges::max(index_range(0, std::ssize(made.series)), {}, by_length);
@@ -34,8 +38,9 @@ std::string what_was_forecast(const TableForecast& made) {
 }
 
 void add_use_of_inputs(const TableForecast& made, Lines& lines) {
-  if (!made.known.empty()) lines.push_back(fmt::format("Known in advance: {}.", fmt::join(made.known, ", ")));
-  const std::string others = fmt::format("{}", fmt::join(made.lagging, ", "));
+  if (!made.roles.known.empty())
+    lines.push_back(fmt::format("Known in advance: {}.", names_of(made, made.roles.known)));
+  const std::string others = names_of(made, made.roles.past_only);
   if (made.forecasts.lag_use == LagUse::used) {
     lines.push_back(
         fmt::format("A lag model corrects it, from lags {}{}.", fmt::join(made.forecasts.lags, ", "),
@@ -73,9 +78,12 @@ std::string what_is_promised(const TableForecast& made) {
           ? "The intervals are calibrated on backtests."
           : fmt::format("The intervals of {} are calibrated on backtests, and the rest are the model's own.",
                         steps_from(1, calibrated));
-  if (steered == 0) return line + " Their coverage is measured, not guaranteed.";
-  return line + fmt::format(" At {}, misses tend to {:g}% in the long run; no one forecast has a guarantee.",
-                            steps_from(1, steered), 100 * made.options.online.alpha);
+  if (const ForecastMetrics m = combined(std::span(made.steps).first(calibrated)); 2 * m.calibrated < m.rows)
+    line += " Most of the backtests came too early for that, and measure the model's own.";
+  if (steered == 0) return line + " Coverage is measured, not guaranteed.";
+  return line +
+         fmt::format(" At {}, misses tend to at most {:g}% in the long run; no one forecast has a guarantee.",
+                     steps_from(1, steered), 100 * made.options.online.alpha);
 }
 
 void add_changes_to_rows(const TableForecast& made, Lines& lines) {
@@ -95,6 +103,16 @@ void add_changes_to_rows(const TableForecast& made, Lines& lines) {
       unreached += rows[row] == Panel::absent ? 0 : 1;
     for (const Index row : found.outliers) outlier_lines.push_back(made.table.rows.row_numbers[rows[row]]);
   }
+  if (!made.roles.useless.empty())
+    lines.push_back(fmt::format("Not used, as each is a date, a name or a constant: {}.",
+                                names_of(made, made.roles.useless)));
+  add_count("Series left out, as they have no value", made.panel.without_values);
+  const Spacing& first = made.panel.members[0].spacing;
+  if (const auto other = std::ranges::find_if(
+          made.panel.members, [&](const auto& one) { return one.spacing.name() != first.name(); });
+      other != made.panel.members.end())
+    lines.push_back(fmt::format("Some series are {} and some {}, and each steps at its own pace.",
+                                first.name(), other->spacing.name()));
   add_count("Repeated rows left out", made.panel.repeats);
   add_count("Times that came twice as the clocks went back, and were averaged", made.panel.averaged);
   add_count("Periods with no value, taken as unknown and not as 0", gaps);
@@ -107,7 +125,9 @@ void add_changes_to_rows(const TableForecast& made, Lines& lines) {
   constexpr std::size_t most_listed = 10;
   if (!outlier_lines.empty())
     lines.push_back(fmt::format(
-        "Values left out as far beyond all before them: {}, as on line {}.", outlier_lines.size(),
+        "Values left out as far beyond all before them: {}, as on line {}. If they are real, give "
+        "`keep_outliers`.",
+        outlier_lines.size(),
         fmt::join(std::span(outlier_lines).first(std::min(most_listed, outlier_lines.size())), ", ")));
 }
 

@@ -62,4 +62,10 @@ double ScaledSeries::restored(SeriesScale scale, double value, Index row) const 
   return unit_ * (exponential <= knee ? exponential : knee * (1 + value - std::log(knee)));
 }
 
+// On the root scale, where small counts lie, this is the mean: their medians would add up to far too little.
+// On the log scale it is the median, as Student's tails leave no mean there.
+double ScaledSeries::centre(SeriesScale scale, double mean, double sd, Index row) const {
+  return restored(scale, mean, row) + (scale == SeriesScale::root ? unit_ * sd * sd / 4 : 0);
+}
+
 }  // namespace tapegp

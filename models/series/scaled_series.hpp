@@ -11,6 +11,7 @@ namespace tapegp {
 
 enum class SeriesScale : std::uint8_t { plain, root, logarithm };
 constexpr std::array series_scales{SeriesScale::plain, SeriesScale::root, SeriesScale::logarithm};
+constexpr Index scale_count = std::ssize(series_scales);
 
 /// Values on a scale are differences from the first, which must be known.
 class ScaledSeries {
@@ -25,6 +26,8 @@ class ScaledSeries {
   [[nodiscard]] double log_jacobian(SeriesScale scale, Index row) const;
   /// A value in the series' own units, as forecast after that row.
   [[nodiscard]] double restored(SeriesScale scale, double value, Index row) const;
+  /// The point forecast, from a mean and an sd on the scale.
+  [[nodiscard]] double centre(SeriesScale scale, double mean, double sd, Index row) const;
 
  private:
   struct SoFar {

@@ -1,189 +1,48 @@
 #include <boost/math/distributions/students_t.hpp>
 
 #include <atomic>
+#include <bit>
 #include <numeric>
+#include <ranges>
 
 #include <tapegp/data/dataset.hpp>
 #include <tapegp/data/scaler.hpp>
 #include <tapegp/engine/interruption.hpp>
 #include <tapegp/models/series/block_cholesky.hpp>
-#include <tapegp/models/series/member_evidence.hpp>
-#include <tapegp/models/series/scaled_series.hpp>
-#include <tapegp/models/series/structural.hpp>
+#include <tapegp/models/series/series_average.hpp>
 
 namespace tapegp {
 namespace {
 
 constexpr Index most_terms_of_short_blocks = 48;  // with more, longer blocks make faster products
-constexpr Index scale_count = std::ssize(series_scales);
 
 /// All that a factorisation depends on, but for the length. Rows count from the first value.
 struct Design {
-  Design(const Series& series, Index length, std::span<const Index> known) : scales(series.seasons, length) {
+  /// Inputs are standardised on the rows before `training_end`, so that no later one reaches a backtest.
+  Design(const Series& series, Index length, Index training_end, std::span<const Index> known)
+      : scales(series.seasons, length),
+        size_class(static_cast<Index>(std::bit_ceil(std::max<std::uint64_t>(length, smallest_class)))) {
     const Index start = series.start();
     gaps = places_where(length, [&](Index row) { return std::isnan(series.y[start + row]); });
     for (const Index j : known) {
       std::vector<double>& column = inputs.emplace_back();
       for (Index row = start; row < series.rows(); ++row) column.push_back(series.input(row, j));
-      std::vector<double> present = column;
+      std::vector<double> present(std::from_range,
+                                  column | std::views::take(std::max<Index>(0, training_end - start)));
       std::erase_if(present, [](double value) { return std::isnan(value); });
-      const Scaler scaler = present.empty() ? Scaler() : Scaler::of(row_major(present, 1));
+      Scaler scaler = present.empty() ? Scaler() : Scaler::of(row_major(present, 1));
+      if (scaler.scale == 0) scaler.scale = std::max(1.0, std::abs(scaler.centre));  // it may yet move
       for (double& value : column) value = std::isnan(value) ? 0 : scaler.standardise(value);
     }
   }
   auto operator<=>(const Design&) const = default;
 
+  static constexpr Index smallest_class = 2048;
   TimeScales scales;
+  /// Its length, rounded up. That sets the count of members, which must not depend on other series.
+  Index size_class;
   std::vector<Index> gaps;
   std::vector<std::vector<double>> inputs;
-};
-
-/// What all series of a batch share in one block, on the host.
-struct HostBlock {
-  Index first, rows, reach, members;
-  std::vector<double> rows_seen;             ///< after each row, and not yet forgotten
-  std::vector<std::vector<double>> log_sds;  ///< after each row, each member's sum
-  std::vector<double> half_widths;           ///< after each row: of an interval, in sds
-  std::vector<double> loadings, variances;   ///< of the outlook
-};
-
-/// One series on one scale in that block: a column for each member.
-struct HostColumn {
-  MatrixView innovations, mean;
-};
-
-/// The mean and variance of the mixture of members, for one series on one scale.
-class Mixture {
- public:
-  /// `origins` are rows of the block, rising. `shares` are the scale's weights there.
-  Mixture(const HostBlock& block, const HostColumn& column, std::span<const Index> origins,
-          std::span<const MemberWeights> weighed, std::span<const double> shares)
-      : horizon_(block.reach - block.rows),
-        weights_(origins.size()),
-        means_(origins.size() * horizon_),
-        squares_(means_) {
-    std::vector<double> mean(block.reach);
-    for (Index member = 0; member < block.members; ++member) {
-      const auto counts = [&](Index i) { return weighed[i].weights[member] * shares[i] > negligible; };
-      Index used = std::ssize(origins);
-      while (used > 0 && !counts(used - 1)) --used;
-      if (used == 0) continue;
-      const Index end = origins[used - 1] + 1 + horizon_;
-      for (Index row = 0; row < end; ++row) mean[row] = column.mean(row, member);
-      for (Index row = 0, i = 0; i < used; ++row) {
-        const Index own = (member * block.rows + row) * block.reach;
-        const double innovation = column.innovations(row, member);
-        for (Index later = std::max(row, origins[0]) + 1; later < end; ++later)
-          mean[later] += block.loadings[own + later] * innovation;
-        if (row < origins[i]) continue;
-        if (counts(i))
-          add(i, weighed[i].weights[member], &mean[row + 1], weighed[i].noises[member],
-              &block.variances[own + row + 1]);
-        ++i;
-      }
-    }
-  }
-
-  [[nodiscard]] bool has(Index origin) const { return weights_[origin] > 0; }
-  [[nodiscard]] double mean(Index origin, Index step) const {
-    return means_[origin * horizon_ + step] / weights_[origin];
-  }
-  [[nodiscard]] double sd(Index origin, Index step) const {
-    const double centre = mean(origin, step);
-    return std::sqrt(std::max(0.0, squares_[origin * horizon_ + step] / weights_[origin] - centre * centre));
-  }
-
- private:
-  static constexpr double negligible = 1e-4;
-
-  void add(Index origin, double weight, const double* mean, double noise, const double* variance) {
-    weights_[origin] += weight;
-    double* const means = &means_[origin * horizon_];
-    double* const squares = &squares_[origin * horizon_];
-    for (Index step = 0; step < horizon_; ++step) {
-      means[step] += weight * mean[step];
-      squares[step] += weight * (mean[step] * mean[step] + noise * variance[step]);
-    }
-  }
-
-  Index horizon_;
-  std::vector<double> weights_, means_, squares_;
-};
-
-/// One series of a batch. It weighs the members, and writes the bands.
-class Lane {
- public:
-  Lane(const Series& series, RollingForecasts& out, const TimeScales& scales, Index members)
-      : start_(series.start()),
-        scaled_(std::span(series.y).subspan(start_, out.origins.back() + 1 - start_),
-                FadingSums::forgetting(scales)),
-        squares_(scale_count, {scales, members}),
-        out_(&out) {}
-
-  [[nodiscard]] const ScaledSeries& scaled() const { return scaled_; }
-  [[nodiscard]] bool ends_before(Index row) const { return out_->origins.back() < start_ + row; }
-  [[nodiscard]] std::span<const Index> origins_in(const HostBlock& block) const {
-    return {std::ranges::lower_bound(out_->origins, start_ + block.first),
-            std::ranges::lower_bound(out_->origins, start_ + block.first + block.rows)};
-  }
-
-  /// `columns` has one for each scale. Their means are needed only if the block holds origins.
-  void observe(const HostBlock& block, std::span<const HostColumn> columns) {
-    std::vector<Index> origins;
-    for (const Index origin : origins_in(block)) origins.push_back(origin - start_ - block.first);
-    std::array<std::vector<MemberWeights>, scale_count> weighed;
-    for (Index k = 0; k < scale_count; ++k) {
-      const MatrixView innovations = columns[k].innovations;
-      for (Index row = 0; row < block.rows; ++row) {
-        squares_[k].add([&](Index member) { return innovations(row, member) * innovations(row, member); });
-        if (!std::ranges::binary_search(origins, row)) continue;
-        MemberWeights& found = weighed.at(k).emplace_back(
-            weigh_members(squares_[k].sums(), block.log_sds[row], block.rows_seen[row]));
-        found.evidence += evidence_temperature * scaled_.log_jacobian(series_scales.at(k), block.first + row);
-      }
-    }
-    if (!origins.empty()) fill_bands(block, columns, origins, weighed);
-  }
-
- private:
-  /// Averages the scales' quantiles, each by its evidence.
-  void fill_bands(const HostBlock& block, std::span<const HostColumn> columns, std::span<const Index> origins,
-                  std::span<const std::vector<MemberWeights>> weighed) const {
-    const Index horizon = block.reach - block.rows;
-    const std::span bands =
-        std::span(out_->bands).subspan((origins_in(block).data() - out_->origins.data()) * horizon);
-    std::vector<double> best(origins.size(), -HUGE_VAL), totals(origins.size());
-    for (const std::vector<MemberWeights>& of_scale : weighed) {
-      for (std::size_t i = 0; i < best.size(); ++i) best[i] = std::max(best[i], of_scale[i].evidence);
-    }
-    for (Index k = 0; k < scale_count; ++k) {
-      std::vector<double> shares;
-      for (std::size_t i = 0; i < best.size(); ++i)
-        shares.push_back(std::exp(weighed[k][i].evidence - best[i]));
-      const Mixture mixture(block, columns[k], origins, weighed[k], shares);
-      for (Index i = 0; i < std::ssize(origins); ++i) {
-        if (!mixture.has(i)) continue;
-        totals[i] += shares[i];
-        const double pull = shares[i] / totals[i];  // of a running mean
-        const auto restored = [&](double value) {
-          return scaled_.restored(series_scales.at(k), value, block.first + origins[i]);
-        };
-        for (Index step = 0; step < horizon; ++step) {
-          const double mean = mixture.mean(i, step),
-                       reach = block.half_widths[origins[i]] * mixture.sd(i, step);
-          OwnForecast& band = bands[i * horizon + step];
-          band.mean += pull * (restored(mean) - band.mean);
-          band.lower += pull * (restored(mean - reach) - band.lower);
-          band.upper += pull * (restored(mean + reach) - band.upper);
-        }
-      }
-    }
-  }
-
-  Index start_;
-  ScaledSeries scaled_;
-  std::vector<FadingSums> squares_;  ///< of the innovations, on each scale
-  RollingForecasts* out_;
 };
 
 /// Series of one design, forecast together.
@@ -193,18 +52,18 @@ class SeriesBatch {
       : design_(design),
         options_(options),
         length_(length),
-        structure_(design.scales, length, std::ssize(design.inputs), options.horizon),
+        structure_(design.scales, design.size_class, std::ssize(design.inputs), options.horizon),
         rows_(structure_.terms() > most_terms_of_short_blocks ? 64 : 32),
         rows_seen_(design.scales, 1),
         log_sds_(design.scales, structure_.members()) {}
 
   void add(const Series& series, RollingForecasts& out) {
-    lanes_.emplace_back(series, out, design_.scales, structure_.members());
+    series_.emplace_back(series, out, design_.scales, structure_.members());
   }
 
   /// `done` is told the share of the rows that each block held.
   void run(Tape& tape, const std::function<void(double)>& done) {
-    const Index columns = scale_count * std::ssize(lanes_);
+    const Index columns = scale_count * std::ssize(series_);
     tape.rewind();
     BlockCholesky gp(tape, structure_, rows_, options_.horizon, columns);
     for (Index first = 0; first < length_; first += rows_) {
@@ -236,22 +95,22 @@ class SeriesBatch {
 
   /// Hands the block to the series one at a time, whose part of it stays in the cache.
   void observe(const BlockCholesky& gp, HostBlock shared) {
-    const auto has_origins = [&](const Lane& lane) { return !lane.origins_in(shared).empty(); };
+    const auto has_origins = [&](const SeriesAverage& one) { return !one.origins_in(shared).empty(); };
     BlockCholesky::Outlook outlook;
-    if (std::ranges::any_of(lanes_, has_origins)) {
+    if (std::ranges::any_of(series_, has_origins)) {
       outlook = gp.outlook();
       shared.loadings = outlook.loadings.read();
       shared.variances = outlook.variances.read();
       shared.half_widths = half_widths(shared.rows_seen);
     }
-    for (Index place = 0; place < std::ssize(lanes_); ++place) {
-      Lane& lane = lanes_[place];
-      if (lane.ends_before(shared.first)) continue;
+    for (Index place = 0; place < std::ssize(series_); ++place) {
+      SeriesAverage& one = series_[place];
+      if (one.ends_before(shared.first)) continue;
       const auto own = [&](Var all) {
         return block(all, 0, place * scale_count, all.rows(), scale_count).read();
       };
       const std::vector<double> innovations = own(gp.innovations());
-      const std::vector<double> mean = has_origins(lane) ? own(outlook.mean) : std::vector<double>();
+      const std::vector<double> mean = has_origins(one) ? own(outlook.mean) : std::vector<double>();
       std::array<HostColumn, scale_count> columns;
       for (Index k = 0; k < scale_count; ++k) {
         const auto on_scale = [&](std::span<const double> values, Index rows) {
@@ -260,7 +119,7 @@ class SeriesBatch {
         };
         columns.at(k) = {on_scale(innovations, rows_), on_scale(mean, shared.reach)};
       }
-      lane.observe(shared, columns);
+      one.observe(shared, columns);
     }
   }
 
@@ -285,9 +144,9 @@ class SeriesBatch {
 
   [[nodiscard]] std::vector<double> targets(Index first) const {
     std::vector<double> values;
-    for (const Lane& lane : lanes_) {
+    for (const SeriesAverage& one : series_) {
       for (const SeriesScale scale : series_scales) {
-        for (Index row = first; row < first + rows_; ++row) values.push_back(lane.scaled().at(scale, row));
+        for (Index row = first; row < first + rows_; ++row) values.push_back(one.scaled().at(scale, row));
       }
     }
     return values;
@@ -310,7 +169,7 @@ class SeriesBatch {
   Structure structure_;
   Index rows_;  ///< of a block
   FadingSums rows_seen_, log_sds_;
-  std::vector<Lane> lanes_;
+  std::vector<SeriesAverage> series_;
 };
 
 }  // namespace
@@ -321,7 +180,7 @@ void forecast_structurally(std::span<const Series> series, std::span<RollingFore
   std::vector<Index> lengths;
   for (std::size_t i = 0; i < series.size(); ++i) {
     lengths.push_back(forecasts[i].origins.empty() ? 0 : forecasts[i].origins.back() + 1 - series[i].start());
-    designs.emplace_back(series[i], lengths[i], options.inputs);
+    designs.emplace_back(series[i], lengths[i], forecasts[i].training_end, options.inputs);
     forecasts[i].bands.assign(forecasts[i].origins.size() * options.horizon, {});
   }
   std::vector<Index> order =

@@ -1,5 +1,5 @@
 // The structural GP on time. Its kernel, scale and noise are averaged over, not fitted, so a forecast from
-// any origin knows only the rows up to it, and all origins together cost one pass.
+// any origin knows only the values up to it, and all origins together cost one pass.
 #pragma once
 
 #include <functional>
@@ -18,6 +18,12 @@ struct OwnForecast {
 
 /// Forecasts of one series from several origins.
 struct RollingForecasts {
+  /// `step` counts from 1.
+  [[nodiscard]] auto& at(this auto& self, Index place, Index step) {
+    return self.bands[place * (std::ssize(self.bands) / std::ssize(self.origins)) + step - 1];
+  }
+
+  Index training_end = 0;          ///< the rows before it set the size of the inputs
   std::vector<Index> origins;      ///< rising: each is the last row that is known
   std::vector<OwnForecast> bands;  ///< for each origin, each step
 };

@@ -84,7 +84,7 @@ Structure::Structure(const TimeScales& scales, Index rows, Index inputs, Index h
   for (Index which = 0; which < std::ssize(scales.seasons); ++which) add_season(scales.seasons, which);
 
   // More members than the most gain nothing. Fewer hold the time and memory of the largest jobs level.
-  const double fewest = 32, most = 256, most_products = 2e10, most_entries = 2e7;
+  const double fewest = 32, most = 256, most_products = 3e10, most_entries = 2e7;
   const auto width = static_cast<double>(terms());
   const double affordable = std::min(most_products / (static_cast<double>(rows) * width * width),
                                      most_entries / (static_cast<double>(horizon) * width));

@@ -18,16 +18,19 @@ from ._warnings import DataWarning
 NOT_OF_THE_LAG_MODEL = {
     *("ignore", "text", "input", "missing", "not_missing", "date_format"),
     *("train_share", "calibration_share", "step", "window", "conformal_score"),
-    *("target_range", "device", "threads", "random_state"),
+    *("target_range", "keep_outliers", "device", "threads", "random_state"),
 }
 
 
-def with_index_as_columns(data: Data) -> Data:
-    """An index of pandas counts if it has a name or holds dates."""
+def as_columns(data: Data) -> Data:
+    """A plain list of values is one series. An index of pandas counts if it has a name or holds dates."""
     if "pandas" in sys.modules and isinstance(data, sys.modules["pandas"].Series):
         data = data.to_frame("y" if data.name is None else data.name)
+    if library_of(data) == "polars":  # as in a file, times count as their own clock shows them
+        polars = sys.modules["polars"]
+        return data.with_columns(polars.selectors.datetime(time_zone="*").dt.replace_time_zone(None))
     if library_of(data) != "pandas":
-        return data
+        return {"y": data} if isinstance(data, np.ndarray | list) and np.ndim(data) == 1 else data
     is_unnamed = all(name is None for name in data.index.names)
     if is_unnamed and not str(data.index.dtype).startswith(("datetime", "period")):
         return data
@@ -89,7 +92,7 @@ def forecast(
     for the model asks for a lag model, as `lags` does.
     """
     require_writable(report)
-    data = with_index_as_columns(data)
+    data = as_columns(data)
     table = Table(data, "the series")
     sources = dict(zip(table.names, table.columns, strict=True))
     table.columns = [column.dt.tz_localize(None) if is_local_midnight(column) else column for column in table.columns]

@@ -19,6 +19,7 @@ Forecast pooled(std::span<const SeriesForecast> series, Index step) {
     if (one.backtest.empty()) continue;
     const Forecast& own = one.backtest[step - 1];
     const double unit = series.size() == 1 ? 1 : one.unit;
+    all.calibrated += own.calibrated;
     const auto add = [&](auto column) {
       for (const double value : own.*column) (all.*column).push_back(value / unit);
     };
@@ -35,7 +36,7 @@ ForecastMetrics measure(const Forecast& forecast, double alpha, Index window) {
   require<OptionError>(window > 0, "the window is {}; it must be at least 1", window);
   const auto [y, ends, groups] = Labelled(forecast.y, forecast);
   if (y.empty()) return {};
-  ForecastMetrics m{measure(y, ends, alpha), std::ssize(y)};
+  ForecastMetrics m{measure(y, ends, alpha), std::ssize(y), forecast.calibrated};
   m.mean_absolute_error = mean_distance(forecast.y, forecast.mean, m.rows);
   m.naive_error = mean_distance(forecast.y, forecast.naive, m.rows);
   m.seasonal_naive_error = mean_distance(forecast.y, forecast.seasonal_naive, m.rows);
@@ -71,6 +72,7 @@ ForecastMetrics combined(std::span<const ForecastMetrics> steps) {
   for (const ForecastMetrics& step : steps) {
     if (step.rows == 0) continue;
     const double share = static_cast<double>(step.rows) / static_cast<double>(all.rows);
+    all.calibrated += step.calibrated;
     all.coverage += share * step.coverage;
     all.mean_absolute_error += share * step.mean_absolute_error;
     all.naive_error += share * step.naive_error;

@@ -8,6 +8,7 @@ namespace tapegp {
 /// Over the rows whose target is known.
 struct ForecastMetrics : IntervalMetrics {
   Index rows = 0;
+  Index calibrated = 0;  ///< those of them whose intervals came from earlier backtests
   double mean_absolute_error = 0;
   double naive_error = 0;
   double seasonal_naive_error = 0;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ctime>
 #include <regex>
 
 #include <tapegp/data/calendar.hpp>
@@ -23,6 +24,41 @@ Times converted(Times values, const Convert& convert) {
   return values;
 }
 
+/// A label's number or time, or NaN.
+using ReadLabel = double (*)(const std::string& label);
+
+/// The numbers in the pattern's groups, or NaN.
+std::array<double, 2> numbers_matched(const std::string& label, const std::regex& pattern) {
+  constexpr std::size_t longest = 8;  // a long text could overflow the matcher's stack
+  std::smatch parts;
+  if (label.size() > longest || !std::regex_match(label, parts, pattern)) return {std::nan(""), std::nan("")};
+  return {std::stod(parts[1]), std::stod(parts[parts.size() - 1])};
+}
+
+double start_of_quarter(const std::string& label) {
+  static const std::regex year_first(R"((\d{4})\W?[Qq]([1-4]))"), year_last(R"([Qq]([1-4])\W?(\d{4}))");
+  auto [year, quarter] = numbers_matched(label, year_first);
+  if (std::isnan(year)) std::tie(quarter, year) = numbers_matched(label, year_last);
+  return days_since_1970(year, 3 * quarter - 2, 1);
+}
+
+double start_of_week(const std::string& label) {
+  static const std::regex pattern(R"((\d{4})\W?[Ww](\d\d?))");
+  const auto [year, week] = numbers_matched(label, pattern);
+  return monday_of_week(year, week);
+}
+
+double number_of_quarter(const std::string& label) {
+  static const std::regex pattern("[Qq]([1-4])");
+  return numbers_matched(label, pattern)[0];
+}
+
+double number_of_month(const std::string& label) {
+  std::tm time{};
+  const char* const rest = strptime(label.c_str(), "%b", &time);  // in full, or by three letters
+  return rest != nullptr && *rest == '\0' ? time.tm_mon + 1 : std::nan("");
+}
+
 class ClockFinder {
  public:
   explicit ClockFinder(const Table& table) : inputs_(table.columns.inputs), x_(table.rows.x()) {}
@@ -34,7 +70,10 @@ class ClockFinder {
       return times.empty() ? std::nullopt
                            : std::optional(with_time_of_day({column.name, style, {j}, std::move(times)}));
     };
-    if (column.kind == ColumnKind::category) return clock(Clock::Style::quarter, quarters_in(j));
+    if (column.kind == ColumnKind::category) {
+      if (auto quarters = clock(Clock::Style::quarter, from_labels(j, start_of_quarter))) return quarters;
+      return clock(Clock::Style::date, from_labels(j, start_of_week));
+    }
     if (column.kind == ColumnKind::time)
       return column.date_format.empty()
                  ? std::nullopt
@@ -48,36 +87,45 @@ class ClockFinder {
       return days_since_1970(std::floor(n / 100), std::fmod(n, 100), 1);
     };
     if (auto days = clock(Clock::Style::date, converted(values(j), as_days))) return days;
-    // 202401 could be a week too, which only a thirteenth would show.
-    return lower_case(column.name).ends_with("week")
-               ? std::nullopt
-               : clock(Clock::Style::month, converted(values(j), as_months));
+    const auto as_weeks = [](double n, Index) {
+      return monday_of_week(std::floor(n / 100), std::fmod(n, 100));
+    };
+    // 202401 could be a week too, which only its name or a thirteenth would show.
+    if (auto months = clock(Clock::Style::month, converted(values(j), as_months));
+        months && !lower_case(column.name).ends_with("week"))
+      return months;
+    return clock(Clock::Style::date, converted(values(j), as_weeks));
   }
 
-  /// From a column of years, and any of quarters or months, and of days.
+  /// From a column of years, and the finest that there is of days in months, months, weeks and quarters.
   [[nodiscard]] std::optional<Clock> dates_in_parts() const {
-    const std::optional<Index> year = number_named({"year", "yr"}),
-                               month = number_named({"month", "mnth", "mo"});
-    const std::optional<Index> quarter = month ? std::nullopt : number_named({"quarter", "qtr"});
-    const std::optional<Index> day = month ? number_named({"day", "dy"}) : std::nullopt;
+    const std::optional<Index> year = number_named({"year", "yr"});
     if (!year) return {};
-    const bool is_alone = !month && !quarter;
-    Clock clock{is_alone ? inputs_[*year].name : "date", day       ? Clock::Style::date
-                                                         : month   ? Clock::Style::month
-                                                         : quarter ? Clock::Style::quarter
-                                                                   : Clock::Style::year};
-    for (const std::optional<Index>& part : {year, quarter, month, day}) {
-      if (part) clock.inputs.push_back(*part);
-    }
-    clock.times = converted(values(*year), [&](double number, Index row) {
-      return days_since_1970(number,
-                             month     ? x_(row, *month)
-                             : quarter ? 3 * x_(row, *quarter) - 2
-                                       : 1,
-                             day ? x_(row, *day) : 1);
-    });
-    clock.is_certain = day.has_value();  // or the rows may be days or weeks within those
-    return clock.times.empty() ? std::nullopt : std::optional(with_time_of_day(clock));
+    const Part month = part_named({"month", "mnth", "mo"}, number_of_month),
+               day = part_named({"day", "dy"}, nullptr);
+    const Part week = part_named({"week", "wk"}, nullptr),
+               quarter = part_named({"quarter", "qtr"}, number_of_quarter);
+    const auto clock = [&](Clock::Style style, std::vector<Index> inputs, const auto& convert) {
+      const std::string name = inputs.size() == 1 ? inputs_[*year].name : "date";
+      // Unless they are days, the rows may be shorter periods within those.
+      const bool is_certain = inputs.size() == 3;
+      Clock made{name, style, std::move(inputs), converted(values(*year), convert), is_certain};
+      return made.times.empty() ? std::nullopt : std::optional(with_time_of_day(std::move(made)));
+    };
+    if (month && day)
+      return clock(Clock::Style::date, {*year, month.input, day.input}, [&](double y, Index row) {
+        return days_since_1970(y, month.values[row], day.values[row]);
+      });
+    const auto as_weeks = [&](double y, Index row) { return monday_of_week(y, week.values[row]); };
+    if (auto weeks = week ? clock(Clock::Style::date, {*year, week.input}, as_weeks) : std::nullopt)
+      return weeks;
+    if (month)
+      return clock(Clock::Style::month, {*year, month.input},
+                   [&](double y, Index row) { return days_since_1970(y, month.values[row], 1); });
+    if (quarter)
+      return clock(Clock::Style::quarter, {*year, quarter.input},
+                   [&](double y, Index row) { return days_since_1970(y, 3 * quarter.values[row] - 2, 1); });
+    return clock(Clock::Style::year, {*year}, [](double y, Index) { return days_since_1970(y, 1, 1); });
   }
 
   [[nodiscard]] Clock numbers_in(Index j, bool is_certain) const {
@@ -94,19 +142,31 @@ class ClockFinder {
     return found == inputs_.end() ? std::nullopt : std::optional(found - inputs_.begin());
   }
 
-  [[nodiscard]] Times quarters_in(Index j) const {
-    static const std::regex year_first(R"((\d{4})\W?[Qq]([1-4]))"), year_last(R"([Qq]([1-4])\W?(\d{4}))");
-    constexpr std::size_t longest = 7;
-    Times starts;
+  /// Of a column of labels.
+  [[nodiscard]] Times from_labels(Index j, ReadLabel read) const {
+    Times numbers;
     for (const std::string& label : inputs_[j].categories) {
-      std::smatch parts;
-      const bool is_first = label.size() <= longest && std::regex_match(label, parts, year_first);
-      if (!is_first && (label.size() > longest || !std::regex_match(label, parts, year_last))) return {};
-      starts.push_back(
-          days_since_1970(std::stoi(parts[is_first ? 1 : 2]), 3 * std::stoi(parts[is_first ? 2 : 1]) - 2, 1));
+      if (std::isnan(numbers.emplace_back(read(label)))) return {};
     }
-    if (starts.empty()) return {};
-    return converted(values(j), [&](double code, Index) { return starts[static_cast<std::size_t>(code)]; });
+    if (numbers.empty()) return {};
+    return converted(values(j), [&](double code, Index) { return numbers[static_cast<std::size_t>(code)]; });
+  }
+
+  /// One part of a date, for each row.
+  struct Part {
+    Index input = 0;
+    Times values;
+    explicit operator bool() const { return !values.empty(); }
+  };
+
+  /// From numbers, or from any labels that `read` knows.
+  [[nodiscard]] Part part_named(std::initializer_list<std::string_view> names, ReadLabel read) const {
+    for (Index j = 0; j < std::ssize(inputs_); ++j) {
+      if (!std::ranges::contains(names, lower_case(inputs_[j].name))) continue;
+      if (inputs_[j].kind == ColumnKind::number) return {j, values(j)};
+      if (read != nullptr) return {j, from_labels(j, read)};
+    }
+    return {};
   }
 
   /// Whole dates take in any column of hours or of times of day.

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include <tapegp/conformal/rolling_origins.hpp>
@@ -11,26 +12,6 @@ namespace tapegp {
 namespace {
 
 constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
-
-void validate(const ForecastOptions& options, Index series) {
-  require<OptionError>(options.horizon > 0 && options.horizon <= longest_horizon,
-                       "the horizon is {}; it must lie from 1 to {}", options.horizon, longest_horizon);
-  require<OptionError>(options.train_share > 0 && options.calibration_share > 0 &&
-                           options.train_share + options.calibration_share <= 1,
-                       "the shares that train and calibrate must be above 0, and at most 1 together");
-  require<OptionError>(options.online.score != Score::quantile,
-                       "a forecast takes the normalized, absolute or interval score");
-  (void)OnlineConformal({options.online, {0}});  // checks its options before the long work
-  require<OptionError>(series == 1 || !options.steers.value_or(false),
-                       "`online` and `step` steer one series, but there are {}", series);
-  for (const Index lag : options.lags)
-    require<OptionError>(lag > 0, "a lag is {}; it must be at least 1", lag);
-  if (const auto* const model = options.model && options.model->options ? &*options.model->options : nullptr)
-    require<OptionError>(
-        !model->transform && !model->target_range && !model->cycles,
-        "a forecast learns its own scale and seasons, so it takes no `transform` or `cycles`");
-  if (options.target_range) validate(*options.target_range);
-}
 
 void require_sound(const Series& series, Index columns, const ForecastOptions& options) {
   constexpr std::size_t most_seasons = 4;
@@ -50,13 +31,13 @@ void require_sound(const Series& series, Index columns, const ForecastOptions& o
   require<OptionError>(seasons.size() <= most_seasons, "there are {} seasons; give at most {}",
                        seasons.size(), most_seasons);
   for (const double season : seasons)
-    require<OptionError>(season >= 2 && season < 1e9,
-                         "a season is {} rows long; it must be from 2 to a billion", season);
+    require<OptionError>((season == 1 || season >= 2) && season < 1e9,
+                         "a season is {} rows long; it must be from 2 to a billion, or 1 for none", season);
   if (options.target_range) require_within(*options.target_range, series.y, {});
 }
 
 /// Calibrated ends lose no whole number by moving inwards. The model's own are of values before rounding.
-Interval possible(Interval ends, const TargetRange& range, bool is_calibrated) {
+Interval clamped_to_range(Interval ends, const TargetRange& range, bool is_calibrated) {
   const Interval inwards{std::ceil(ends.lower) + 0.0, std::floor(ends.upper) + 0.0};
   if (range.is_whole && is_calibrated && inwards.lower <= inwards.upper) ends = inwards;
   return {range.nearest(ends.lower), range.nearest(ends.upper)};
@@ -69,19 +50,18 @@ class Forecaster {
       : given_(series), options_(options), rolling_(series.size()) {
     for (const Series& one : series) {
       const History& history = histories_.emplace_back(one, std::ssize(series), options);
-      rolling_[histories_.size() - 1].origins =
-          index_range(history.first_origin, history.end - history.first_origin);
+      rolling_[histories_.size() - 1] = {
+          history.training_end, index_range(history.first_origin, history.end - history.first_origin)};
       out_.series.push_back(
           {.seasons = TimeScales(history.series.seasons, history.end - history.start).seasons,
            .outliers = history.outliers,
-           .unit = history.unit});
+           .unit = history.reported_unit});
     }
   }
 
-  Forecasts run(bool may_try_lags) && {
+  Forecasts run() && {
     std::optional<LagModel> lags;
-    if (may_try_lags && LagModel::is_worth_trying(histories_, options_))
-      lags.emplace(histories_, rolling_, options_);
+    if (LagModel::is_worth_trying(histories_, options_)) lags.emplace(histories_, rolling_, options_);
     std::vector<Series> series;
     for (const History& history : histories_) series.push_back(history.series);
     const auto progress = [this](double share) { report("structural model", share); };
@@ -111,7 +91,7 @@ class Forecaster {
       const History& history = histories_[i];
       for (Index origin = history.first_origin; origin < history.end; ++origin) {
         const Index place = std::ssize(rolling_[i].origins) - (history.end - origin);
-        const OwnForecast& band = rolling_[i].bands[place * options_.horizon + step - 1];
+        const OwnForecast& band = rolling_[i].at(place, step);
         // A series that ends early is forecast now, when every backtest has come due.
         const bool is_future = origin + 1 == history.end && !options_.backtest;
         const double made = is_future ? std::numeric_limits<double>::max() : history.time_of(origin);
@@ -121,7 +101,8 @@ class Forecaster {
                        band.mean,
                        {band.lower, band.upper},
                        history.unit,
-                       made >= calibrates_from_ ? given_[i].target(origin + step) : unknown});
+                       made >= calibrates_from_ ? given_[i].target(origin + step) : unknown,
+                       history.is_intermittent ? 1 : 0});
       }
     }
     return all;
@@ -135,7 +116,7 @@ class Forecaster {
         options_.steers.value_or(given_.size() == 1 && std::ssize(forecasts) >= fewest_runs_to_steer * step);
     const RollingIntervals ends = calibrate_on_origins(forecasts, {options_.online, steers, step});
     const double z = normal_half_width(options_.online.alpha);
-    IntervalSource& source = out_.sources.emplace_back();
+    Index futures = 0, calibrated_futures = 0;
     for (Index i = 0, next = 0; i < std::ssize(histories_); ++i) {
       const History& history = histories_[i];
       if (history.is_too_short()) continue;
@@ -150,18 +131,22 @@ class Forecaster {
         if (options_.target_range)
           range = {options_.target_range->lowest, options_.target_range->highest, range.is_whole};
         const Interval interval =
-            possible({ends.lower[next], ends.upper[next]}, range, ends.is_calibrated[next] != 0);
+            clamped_to_range({ends.lower[next], ends.upper[next]}, range, ends.is_calibrated[next] != 0);
         f.mean.push_back(if_made + range.clamped(forecasts[next].mean));
         f.sd.push_back(if_made + (forecasts[next].own.upper - forecasts[next].own.lower) / (2 * z));
         f.lower.push_back(if_made + interval.lower);
         f.upper.push_back(if_made + interval.upper);
         f.y.push_back(if_made + given_[i].target(origin + step));
+        f.calibrated += std::isnan(f.y.back()) ? 0 : ends.is_calibrated[next];
         f.naive.push_back(history.naive(origin));
         f.seasonal_naive.push_back(history.seasonal_naive(origin, step));
       }
-      if (ends.is_calibrated[next - 1] != 0)
-        source = steers ? IntervalSource::steered_backtests : IntervalSource::backtests;
+      futures += 1;
+      calibrated_futures += ends.is_calibrated[next - 1];
     }
+    const IntervalSource if_calibrated =
+        steers ? IntervalSource::steered_backtests : IntervalSource::backtests;
+    out_.sources.push_back(2 * calibrated_futures > futures ? if_calibrated : IntervalSource::model);
   }
 
   std::span<const Series> given_;
@@ -180,32 +165,80 @@ void add_step(Future& future, double mean, double sd, Interval ends, std::string
   future.flags.emplace_back(flag);
 }
 
+bool lacks_inputs(const SeriesForecast& one, Index step) {
+  return !one.backtest.empty() && std::isnan(one.backtest[step - 1].mean.back());
+}
+
+/// At a step where most futures are from the model without known inputs, the backtests must be of that one
+/// too.
+void measure_what_was_used(Forecasts& found, const Forecasts& plain) {
+  const Index modelled =
+      std::ranges::count_if(found.series, [](const auto& one) { return !one.backtest.empty(); });
+  Index replaced = 0;
+  for (Index step = 1; step <= std::ssize(found.sources); ++step) {
+    if (2 * std::ranges::count_if(found.series, [&](const auto& one) { return lacks_inputs(one, step); }) <
+        modelled)
+      continue;
+    for (const auto& [one, other] : std::views::zip(found.series, plain.series)) {
+      if (!one.backtest.empty()) one.backtest[step - 1] = other.backtest[step - 1];
+    }
+    found.sources[step - 1] = plain.sources[step - 1];
+    ++replaced;
+  }
+  if (replaced == std::ssize(found.sources))
+    std::tie(found.lag_use, found.lags) = std::tie(plain.lag_use, plain.lags);
+}
+
 /// A step that lacks its known inputs is taken from a forecast that has none.
 void fill_futures(std::span<const Series> series, const ForecastOptions& options, Forecasts& found) {
   ForecastOptions without_inputs = options;
   without_inputs.known.clear();
+  without_inputs.keep_outliers = true;  // as the model with them does
+  const TargetRange range = options.target_range.value_or(TargetRange());
   std::optional<Forecasts> plain;
   for (std::size_t i = 0; i < series.size(); ++i) {
     SeriesForecast& one = found.series[i];
     const double last = series[i].end() > 0 ? series[i].y[series[i].end() - 1] : unknown;
     for (Index k = 0; k < options.horizon && one.backtest.empty(); ++k)
-      add_step(one.future, last, HUGE_VAL, {-HUGE_VAL, HUGE_VAL}, "too few values");
+      add_step(one.future, last, HUGE_VAL, {range.clamped(-HUGE_VAL), range.clamped(HUGE_VAL)},
+               "too few values");
     for (const Forecast& own : one.backtest) {
-      const bool lacks_inputs = std::isnan(own.mean.back());
-      if (lacks_inputs && !plain) plain = Forecaster(series, without_inputs).run(false);
-      const Forecast& f = lacks_inputs ? plain->series[i].backtest[own.step - 1] : own;
+      const bool is_plain = lacks_inputs(one, own.step);
+      if (is_plain && !plain) plain = Forecaster(series, without_inputs).run();
+      const Forecast& f = is_plain ? plain->series[i].backtest[own.step - 1] : own;
       add_step(one.future, f.mean.back(), f.sd.back(), {f.lower.back(), f.upper.back()},
-               lacks_inputs       ? lacks_known_inputs
+               is_plain           ? lacks_known_inputs
                : f.sd.back() == 0 ? "no change so far"
                                   : "");
     }
   }
+  if (plain) measure_what_was_used(found, *plain);
 }
 
 }  // namespace
 
+void validate(const ForecastOptions& options) {
+  require<OptionError>(options.horizon > 0 && options.horizon <= longest_horizon,
+                       "the horizon is {}; it must lie from 1 to {}", options.horizon, longest_horizon);
+  require<OptionError>(options.train_share > 0 && options.calibration_share > 0 &&
+                           options.train_share + options.calibration_share <= 1,
+                       "the shares that train and calibrate must be above 0, and at most 1 together");
+  require<OptionError>(options.online.score != Score::quantile,
+                       "a forecast takes the normalized, absolute or interval score");
+  (void)OnlineConformal({options.online, {0}});  // checks its options before the long work
+  for (const Index lag : options.lags)
+    require<OptionError>(lag > 0, "a lag is {}; it must be at least 1", lag);
+  if (const auto* const model = options.model && options.model->options ? &*options.model->options : nullptr)
+    require<OptionError>(
+        !model->transform && !model->target_range && !model->cycles,
+        "a forecast learns its own scale and seasons, so it takes no `transform` or `cycles`");
+  if (options.target_range) validate(*options.target_range);
+}
+
 Forecasts forecast(std::span<const Series> series, const ForecastOptions& options) {
-  validate(options, std::ssize(series));
+  validate(options);
+  require<OptionError>(series.size() == 1 || !options.steers.value_or(false),
+                       "`online` and `step` steer one series, but there are {}", series.size());
   require(!series.empty(), "there is no series to forecast");
   Index most_values = 0;
   for (const Series& one : series) {
@@ -215,7 +248,12 @@ Forecasts forecast(std::span<const Series> series, const ForecastOptions& option
   require(most_values >= fewest_values_to_forecast, "too few rows: a forecast needs {} values, but {} {}",
           fewest_values_to_forecast, series.size() == 1 ? "there are" : "the longest series has",
           most_values);
-  Forecasts found = Forecaster(series, options).run(true);
+  const Index most_rows = std::ranges::max(
+      series | std::views::transform([](const Series& one) { return one.end() - one.start(); }));
+  for (const double season : options.seasons)
+    require<OptionError>(!TimeScales(std::array{season}, most_rows).seasons.empty(),
+                         "`seasons` has one of {} rows, which {} rows cannot show", season, most_rows);
+  Forecasts found = Forecaster(series, options).run();
   if (!options.backtest) fill_futures(series, options, found);
   return found;
 }
@@ -234,6 +272,7 @@ ForecastOptions with_model_options(ForecastOptions options, ModelOptions model, 
   options.device = model.device;
   options.threads = model.threads;
   options.seed = model.seed;
+  options.keep_outliers = model.keep_outliers;
   if (names_lag_model) options.model = candidate(model);
   return options;
 }

@@ -21,9 +21,10 @@ struct ForecastOptions {
   /// wins.
   std::optional<Candidate> model;
   std::uint64_t seed = 42;
-  std::vector<double> seasons;  ///< lengths in rows, in place of each series' own
+  std::vector<double> seasons;  ///< lengths in rows, in place of each series' own; 1 for none
   /// Unset: at least 0, and whole, for as long as a series has been.
   std::optional<TargetRange> target_range;
+  bool keep_outliers = false;
   /// Whether misses steer the intervals, by `online`. Unset: only for one series with very many backtests.
   std::optional<bool> steers;
   /// Whether that is all that is wanted, which spares the work that only the future needs.
@@ -41,6 +42,7 @@ constexpr Index fewest_values_to_forecast = 8;
 struct Forecast : Intervals {
   Index step = 0;
   Index first_row = 0;
+  Index calibrated = 0;  ///< of those whose target is known, how many had intervals from earlier backtests
   std::vector<double> mean, sd;
   std::vector<double> y;                      ///< NaN where it is not known
   std::vector<double> naive, seasonal_naive;  ///< the last known value, and that of whole seasons earlier
@@ -63,7 +65,7 @@ struct SeriesForecast {
 };
 
 enum class LagUse : std::uint8_t { not_tried, lost, used };
-/// Where the intervals of one step of the future come from.
+/// Where the intervals of one step of the future come from, for most series.
 enum class IntervalSource : std::uint8_t { model, backtests, steered_backtests };
 
 struct Forecasts {
@@ -73,13 +75,16 @@ struct Forecasts {
   std::vector<Index> lags;
 };
 
+/// Throws OptionError if they cannot be honoured, whatever the series.
+void validate(const ForecastOptions& options);
+
 /// Each series has a model of all its history, and their backtests calibrate together.
 Forecasts forecast(std::span<const Series> series, const ForecastOptions& options);
 
 /// The backtest of one series, for each step. `x` has any inputs.
 std::vector<Forecast> forecast(MatrixView x, std::span<const double> y, const ForecastOptions& options = {});
 
-/// With a lag model's device, threads, seed and range. Throws OptionError for what it cannot honour.
+/// With a lag model's device, threads, seed, range and care for outliers.
 ForecastOptions with_model_options(ForecastOptions options, ModelOptions model, bool names_lag_model);
 
 }  // namespace tapegp

@@ -27,7 +27,9 @@ double mean_change(std::span<const double> y, Index lag) {
 
 History::History(const Series& given, Index among, const ForecastOptions& options)
     : series(given),
-      outliers(gross_outliers(given.y)),
+      // An input that is known in advance, such as a promotion, may be the cause of an extreme.
+      outliers(options.keep_outliers || !options.known.empty() ? std::vector<Index>()
+                                                               : gross_outliers(given.y)),
       start(given.start()),
       end(given.end()),
       training_end(end),
@@ -54,6 +56,7 @@ History::History(const Series& given, Index among, const ForecastOptions& option
   if (!options.seasons.empty()) series.seasons = options.seasons;
   if (series.seasons.empty())
     series.seasons = find_seasons(std::span(series.y).subspan(start, training_end - start));
+  std::erase(series.seasons, 1);  // which stands for none
   std::ranges::sort(series.seasons);
   choose_naive_season();
 }
@@ -66,10 +69,13 @@ void History::choose_naive_season() {
     const double error = mean_change(training, std::llround(season));
     if (error < least) std::tie(least, naive_season) = std::pair(error, std::llround(season));
   }
-  for (const double size : {least, mean_change(training, 1), mean_change(series.y, 1), 1.0}) {
-    unit = size;
-    if (std::isnormal(unit)) break;
-  }
+  const auto first_usable = [](std::initializer_list<double> sizes) {
+    return *std::ranges::find_if(sizes, [](double size) { return std::isnormal(size); });
+  };
+  unit = first_usable({least, mean_change(training, 1), std::abs(training[0]), 1});
+  reported_unit = first_usable({least, mean_change(training, 1), mean_change(series.y, 1), 1});
+  constexpr Index rarest_zeros = 4;
+  is_intermittent = rarest_zeros * std::ranges::count(training, 0) > std::ssize(training);
 }
 
 double History::time_of(Index row) const {

@@ -24,7 +24,9 @@ struct History {
   Index first_origin;  ///< backtests start from each row from this one on
   Index first_shown;   ///< those before it only start the calibration
   Index naive_season = 1;
-  double unit = 1;
+  double unit = 1;               ///< the size of its errors, from the training rows alone
+  double reported_unit = 1;      ///< the same, but where those are constant, from all
+  bool is_intermittent = false;  ///< whether over a quarter of those rows are 0
 
  private:
   void choose_naive_season();

@@ -1,6 +1,6 @@
 #include <algorithm>
-#include <numeric>
 
+#include <tapegp/data/lags.hpp>
 #include <tapegp/engine/interruption.hpp>
 #include <tapegp/engine/require.hpp>
 #include <tapegp/models/default/network_alone.hpp>
@@ -10,46 +10,6 @@ namespace tapegp {
 namespace {
 
 constexpr Index fewest_cases = 10;
-
-/// The first two lags, and then in turn the one that most improves a linear forecast, while one does.
-std::vector<Index> choose_lags(std::span<const double> y) {
-  constexpr std::size_t most_lags = 10;
-  const Index longest = std::min<Index>(400, std::ssize(y) / 5);
-  const Index rows = std::min<Index>(std::ssize(y) - longest, 5000);
-  const Scaler scaler = Scaler::of(row_major(y, 1));
-  std::vector<std::vector<double>> left(longest + 1);  // of each lag, what the chosen ones do not explain
-  for (Index lag = 0; lag <= longest; ++lag) {
-    const std::span part = y.subspan(y.size() - rows - lag, rows);
-    const Scaler centred{Scaler::of(row_major(part, 1)).centre, scaler.scale};
-    left[lag] = standardise(row_major(part, 1), {&centred, 1});
-  }
-  const auto dot = [&](Index a, Index b) {
-    return std::transform_reduce(left[a].begin(), left[a].end(), left[b].begin(), 0.0);
-  };
-  const auto gain = [&](Index lag) {
-    return dot(lag, lag) > 1e-9 ? dot(0, lag) * dot(0, lag) / dot(lag, lag) : 0;
-  };
-  std::vector<Index> chosen;
-  while (chosen.size() < most_lags) {
-    Index best = std::ssize(chosen) + 1;
-    if (chosen.size() >= 2) {
-      std::vector<double> gains{0};
-      for (Index lag = 1; lag <= longest; ++lag) gains.push_back(gain(lag));
-      best = std::ranges::max_element(gains) - gains.begin();
-      if (gains[best] <= dot(0, 0) * std::max(0.005, 2 * std::log(longest) / static_cast<double>(rows)))
-        break;
-    }
-    chosen.push_back(best);
-    const double size = dot(best, best);
-    for (Index lag = 0; lag <= longest && size > 1e-9; ++lag) {
-      const double share = lag == best ? 0 : dot(lag, best) / size;
-      for (Index i = 0; i < rows; ++i) left[lag][i] -= share * left[best][i];
-    }
-    std::ranges::fill(left[best], 0);
-  }
-  std::ranges::sort(chosen);
-  return chosen;
-}
 
 /// The time by which that share of all values was known.
 double time_at_share(std::span<const History> histories, double share) {
@@ -69,12 +29,13 @@ double latest_input(const Series& series, Index origin, Index column) {
 }  // namespace
 
 bool LagModel::is_worth_trying(std::span<const History> histories, const ForecastOptions& options) {
-  // On fewer rows it seldom wins, and the rows that judge it could not show that it does.
-  constexpr double fewest_rows = 1000, fewest_with_inputs = 200;
+  // On fewer training rows it seldom wins, and the rows that judge it could not show that it does.
+  constexpr double fewest_rows = 500, fewest_with_inputs = 100;
   std::vector<double> lengths;
   for (const History& history : histories) lengths.push_back(static_cast<double>(history.series.values()));
   return options.model || !options.lags.empty() ||
-         median(lengths) >= (histories[0].series.columns() > 0 ? fewest_with_inputs : fewest_rows);
+         options.train_share * median(lengths) >=
+             (histories[0].series.columns() > 0 ? fewest_with_inputs : fewest_rows);
 }
 
 LagModel::LagModel(std::span<const History> histories, std::span<RollingForecasts> forecasts,
@@ -149,7 +110,7 @@ double LagModel::unit_of(const Case& one) const {
 }
 
 OwnForecast& LagModel::band_of(const Case& one) const {
-  return forecasts_[one.series].bands[one.place * options_.horizon + one.step - 1];
+  return forecasts_[one.series].at(one.place, one.step);
 }
 
 std::vector<LagModel::Case> LagModel::sampled(double from, double until) const {
@@ -233,13 +194,13 @@ void LagModel::replace(std::span<const Case> cases, const Predictor& model) cons
   for (std::size_t first = 0; first < cases.size(); first += piece) {
     const std::span some = cases.subspan(first, std::min(piece, cases.size() - first));
     const Prediction found = model(rows_of(some).x());
-    const std::vector<double> ends = found.quantiles_at(std::array{-z, 0.0, z});
+    const std::vector<double> ends = found.quantiles_at(std::array{-z, z});
     for (std::size_t i = 0; i < some.size(); ++i) {
       const double unit = unit_of(some[i]);
       OwnForecast& band = band_of(some[i]);
-      band = {.mean = band.mean + unit * ends[3 * i + 1],
-              .lower = band.mean + unit * ends[3 * i],
-              .upper = band.mean + unit * ends[3 * i + 2]};
+      band = {.mean = band.mean + unit * found.mean[i],
+              .lower = band.mean + unit * ends[2 * i],
+              .upper = band.mean + unit * ends[2 * i + 1]};
     }
     if (options_.progress)
       options_.progress("backtests", static_cast<double>(first) / static_cast<double>(cases.size()));

@@ -20,7 +20,7 @@ using RowLists = std::vector<std::vector<Index>>;
 RowLists rows_by_series(const Table& table, std::span<const Index> inputs, const Clock* clock) {
   std::vector<Key> keys(table.rows.rows());
   for (const Index j : inputs) {
-    for (Index row = 0; Key & key : keys) key = key_with(key, table.rows.x()(row++, j));
+    for (Index row = 0; Key& key : keys) key = key_with(key, table.rows.x()(row++, j));
   }
   const Sets sets(keys);
   RowLists lists(sets.count());
@@ -62,6 +62,12 @@ bool is_change_of_clocks(std::span<const std::pair<Index, Index>> clashes, const
          days.end();
 }
 
+/// Whether they are stray rows, and not the table's way.
+bool are_rare(std::span<const std::pair<Index, Index>> clashes, const Table& table) {
+  constexpr Index rows_for_each = 10;
+  return rows_for_each * std::ssize(clashes) < table.rows.rows();
+}
+
 bool is_named_as_series(const Column& column) {
   constexpr std::array<std::string_view, 4> names{"series", "series_id", "unique_id", "item_id"};
   return std::ranges::count(names, lower_case(column.name)) > 0;
@@ -71,13 +77,11 @@ bool is_named_as_series(const Column& column) {
 std::optional<std::vector<Index>> find_series(const Table& table, const Clock& clock) {
   constexpr Index fewest_rows = 3;  // of a series, on average
   constexpr std::size_t most_candidates = 5;
-  constexpr Index rarest_clash = 10;  // a few stray rows are told apart by almost any column
   const std::vector<Column>& inputs = table.columns.inputs;
   const auto clashes = [&](std::span<const Index> chosen) {
     return clashes_in(rows_by_series(table, chosen, &clock), clock, table.rows.y);
   };
-  const auto at_first = clashes({});
-  const bool are_common = rarest_clash * std::ssize(at_first) >= table.rows.rows();
+  const bool are_common = !are_rare(clashes({}), table);  // a few strays are told apart by almost any column
   std::vector<Index> levels(inputs.size());
   std::vector<Index> candidates = places_where(std::ssize(inputs), [&](Index j) {
     const std::vector<double> values = columns_of(table.rows.x().column(j));
@@ -101,13 +105,15 @@ std::optional<std::vector<Index>> find_series(const Table& table, const Clock& c
       choices.push_back({std::min(candidates[a], candidates[b]), std::max(candidates[a], candidates[b])});
   }
   choices.emplace_back();
+  std::optional<std::vector<Index>> nearly;  // whose few clashes can then be named
   for (const std::vector<Index>& choice : choices) {
     const RowLists lists = rows_by_series(table, choice, &clock);
-    if ((choice.empty() || fewest_rows * std::ssize(lists) <= table.rows.rows()) &&
-        is_change_of_clocks(clashes_in(lists, clock, table.rows.y), clock))
-      return choice;
+    if (!choice.empty() && fewest_rows * std::ssize(lists) > table.rows.rows()) continue;
+    const auto left = clashes_in(lists, clock, table.rows.y);
+    if (is_change_of_clocks(left, clock)) return choice;
+    if (!nearly && are_rare(left, table)) nearly = choice;
   }
-  return {};
+  return nearly;
 }
 
 std::vector<std::string> labels_of(const Table& table, std::span<const Index> inputs, Index row) {
@@ -161,10 +167,13 @@ void keep_one_row_a_time(Panel::Member& member, const Clock& clock, Panel& panel
   }
 }
 
-/// Gives the missing times their rows. A series too short to show its spacing takes the `usual` one.
+/// Gives the missing times their rows. A series too short or too sparse to show its spacing takes the `usual`
+/// one.
 void spread_over_calendar(Panel::Member& member, const Spacing& usual, Index horizon) {
   const bool is_short = std::ssize(member.times) < fewest_values_to_forecast;
   member.spacing = is_short ? usual : Spacing::of(member.times, usual.are_dates);
+  if (!is_short && !member.spacing.is_kept_by(member.times) && usual.length < member.spacing.length)
+    member.spacing = usual;
   if (is_short) {  // it gets no model, so no date of its own can fail the others
     const Index last = std::max<Index>(0, Series{member.y}.end() - 1);
     member = {member.labels, {member.rows[last]}, {member.y[last]}, {member.times[last]}, {}, usual};
@@ -216,7 +225,7 @@ void choose_clock(Panel& panel, const Table& table, const SeriesColumns& named) 
     const auto untimed = places_where(
         std::ssize(y), [&](Index row) { return std::isnan(clock.times[row]) && !std::isnan(y[row]); });
     const bool is_sound = is_change_of_clocks(clashes, clock);
-    if (!clock.is_certain && !(is_sound && untimed.empty())) continue;
+    if (!clock.is_certain && !((is_sound || are_rare(clashes, table)) && untimed.empty())) continue;
     if (!untimed.empty())
       throw InputError(fmt::format("line {} has a target but no '{:.60}'", lines[untimed[0]], clock.name));
     if (!is_sound) {
@@ -243,6 +252,18 @@ Index input_named(const Columns& columns, const std::string& name, std::string_v
   return *j;
 }
 
+std::vector<Index> Panel::rows_between(double from, double until) const {
+  std::vector<Index> rows;
+  for (const Member& member : members) {
+    const auto end = static_cast<double>(Series{member.y}.end());
+    for (double place = 0; const Index row : member.rows) {
+      if (row != absent && place >= from * end && place < until * end) rows.push_back(row);
+      place += 1;
+    }
+  }
+  return rows;
+}
+
 Panel::Panel(const Table& table, const SeriesColumns& named, Index horizon) {
   for (const std::string& name : named.series)
     series_inputs.push_back(input_named(table.columns, name, "series"));
@@ -252,8 +273,11 @@ Panel::Panel(const Table& table, const SeriesColumns& named, Index horizon) {
                                  [&](Index j) { return is_named_as_series(table.columns.inputs[j]); });
   for (std::vector<Index>& rows : rows_by_series(table, series_inputs, clock ? &*clock : nullptr)) {
     std::vector<double> y = picked(table.rows.y, rows);
-    if (Series{y}.values() > 0)
-      members.push_back({labels_of(table, series_inputs, rows[0]), std::move(rows), std::move(y)});
+    if (Series{y}.values() == 0) {
+      ++without_values;
+      continue;
+    }
+    members.push_back({labels_of(table, series_inputs, rows[0]), std::move(rows), std::move(y)});
   }
   std::ranges::sort(members, {}, natural_order);
   if (clock) lay_out_in_time(*this, horizon);

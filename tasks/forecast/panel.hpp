@@ -28,11 +28,15 @@ struct Panel {
   /// Each series reaches at least `horizon` rows beyond its last target.
   Panel(const Table& table, const SeriesColumns& named, Index horizon);
 
+  /// The table's rows that lie between two shares of each series' known part. Beyond 1 is the future.
+  [[nodiscard]] std::vector<Index> rows_between(double from, double until) const;
+
   std::optional<Clock> clock;
   std::vector<Index> series_inputs;
   std::vector<Member> members;
-  Index repeats = 0;   ///< rows that were left out as copies
-  Index averaged = 0;  ///< times that had two targets, as when the clocks go back
+  Index without_values = 0;  ///< series that were left out
+  Index repeats = 0;         ///< rows that were left out as copies
+  Index averaged = 0;        ///< times that had two targets, as when the clocks go back
 };
 
 /// Its place among the inputs. Throws OptionError, naming the option, if there is none.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <tapegp/tasks/forecast/backtest.hpp>
-#include <tapegp/tasks/forecast/panel.hpp>
+#include <tapegp/tasks/forecast/input_roles.hpp>
 
 namespace tapegp {
 
@@ -16,7 +16,7 @@ struct TableForecast {
   Table table;
   ForecastOptions options;
   Panel panel;
-  std::vector<std::string> known, lagging;  ///< the inputs that are known in advance, and the others
+  InputRoles roles;
   std::vector<Series> series;
   Forecasts forecasts;
   std::vector<ForecastMetrics> steps;
