@@ -31,7 +31,9 @@ def figures(cases: list[Case], forecasts: list[np.ndarray], period: int) -> np.n
     for (past, actual), (mean, lower, upper) in zip(cases, forecasts, strict=True):
         unit = np.abs(past[period:] - past[:-period]).mean()
         miss = np.maximum(lower - actual, 0) + np.maximum(actual - upper, 0)
-        found.append((np.abs(mean - actual).mean() / unit, (upper - lower + 20 * miss).mean() / unit, np.mean(miss == 0)))
+        found.append(
+            (np.abs(mean - actual).mean() / unit, (upper - lower + 20 * miss).mean() / unit, np.mean(miss == 0))
+        )
     return np.mean(found, axis=0)
 
 
@@ -77,7 +79,9 @@ def main() -> None:
     parser.add_argument("sets", nargs="*", default=USUAL)
     parser.add_argument("--daily")
     arguments = parser.parse_args()
-    print("| Series | Count | tapegp | Seasonal naive | AutoETS | AutoTheta | CPU seconds: tapegp, AutoETS, AutoTheta |")
+    print(
+        "| Series | Count | tapegp | Seasonal naive | AutoETS | AutoTheta | CPU seconds: tapegp, AutoETS, AutoTheta |"
+    )
     print("|---" * 7 + "|")
     ratios = []
     for name in arguments.sets:

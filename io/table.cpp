@@ -18,6 +18,7 @@
 #include <tapegp/io/table_frame.hpp>
 #include <tapegp/io/total_rows.hpp>
 #include <tapegp/io/values.hpp>
+#include <tapegp/tasks/forecast/clock.hpp>
 
 namespace tapegp {
 namespace {
@@ -115,10 +116,13 @@ Positions joined(Positions positions, const Positions& more) {
   return positions;
 }
 
-/// Whether its digits are a code, such as a product's, that a number would not keep: 007, or a very long one.
-bool holds_codes(const TableSource& file, std::size_t j) {
+/// Whether its digits are a label: a period, or a code that a number would not keep, as 007 or a very long
+/// one.
+bool holds_labels(const TableSource& file, std::size_t j) {
   constexpr std::size_t shortest_padded = 3, most_exact_digits = 15;
-  if (file.typed(j) != nullptr || is_named_as_time({file.layout().names[j]})) return false;
+  if (file.typed(j) != nullptr || file.block().rows.empty()) return false;
+  if (names_a_period(std::string(file.block().cell(file.block().rows[0], j)))) return true;
+  if (is_named_as_time({file.layout().names[j]})) return false;
   return std::ranges::any_of(file.block().rows, [&](const Records::Row& row) {
     const std::string_view cell = file.block().cell(row, j);
     return (cell.size() > most_exact_digits || (cell.size() >= shortest_padded && cell[0] == '0')) &&
@@ -388,7 +392,7 @@ Table read_table(TableSource& file, const TableOptions& options) {
   std::set<std::size_t> text = find_all(file, options.text);
   if (options.target_is_class) text.insert(choice.targets[0]);
   for (const std::size_t j : choice.inputs) {
-    if (options.is_series && holds_codes(file, j)) text.insert(j);
+    if (options.is_series && holds_labels(file, j)) text.insert(j);
   }
   ValueReader reader(file, joined(choice.inputs, choice.targets), options.file, options.file.missing);
   identify_columns(file, choice, text, reader, table.columns);

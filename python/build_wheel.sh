@@ -5,8 +5,10 @@ PATH=$(realpath "$1"):$PATH
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-pip wheel -q --no-deps -w "$work/plain" -Ccmake.define.TAPEGP_CUDA=OFF "$(dirname "$0")/.."
-auditwheel repair -w "$work/whole" "$work"/plain/*.whl 2>"$work/log" || { cat "$work/log" >&2 && exit 1; }
+# GCC 16's C++ runtime is newer than any that a wheel may count on, so it goes inside.
+LDFLAGS="-static-libstdc++ -static-libgcc" pip wheel -q --no-deps -w "$work/plain" -Ccmake.define.TAPEGP_CUDA=OFF "$(dirname "$0")/.."
+# Debian's copies come first, as its records say what licence they have.
+LD_LIBRARY_PATH=/usr/lib/$(uname -m)-linux-gnu auditwheel repair -w "$work/whole" "$work"/plain/*.whl 2>"$work/log" || { cat "$work/log" >&2 && exit 1; }
 wheel unpack -d "$work/open" "$work"/whole/*.whl >/dev/null
 root=$(echo "$work"/open/*)
 licences=$(echo "$root"/*.dist-info)/licenses/bundled

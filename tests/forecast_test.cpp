@@ -1,4 +1,5 @@
 // Forecasts: what they may know, what they cover, and which series they take.
+#include <numeric>
 #include <ranges>
 
 #include <tapegp/conformal/rolling_origins.hpp>
@@ -56,6 +57,7 @@ TEST_SUITE("forecasts") {
     y[20] = y[80] = std::nan("");
     Numbers other_x = x, other_y = y;
     for (Index row = changed; row < rows; ++row) other_y[row] += 5, other_x[2 * row] += 50;
+    other_x[2 * (rows - 1) + 1] = 1000;  // known in advance, but only of the last row
     std::vector<Dataset> seen;
     for (const std::optional<Candidate>& model :
          {std::optional<Candidate>(), std::optional(tell_tale(&seen))}) {
@@ -96,6 +98,22 @@ TEST_SUITE("forecasts") {
     }
     const Future flat = future_of({.y = Numbers(20, 2.5)}, {});
     CHECK((flat.mean == Numbers{2.5} && flat.flags[0] == "no change so far"));
+  }
+
+  TEST_CASE("the means of rare sales add up to about their total") {
+    Series sales{.y = Numbers(200)};
+    Random random(3);
+    for (double& y : sales.y) y = random.uniform() < 0.2 ? 1 : 0;
+    const Future future = future_of(sales, {.horizon = 10});
+    CHECK_NEAR(std::reduce(future.mean.begin(), future.mean.end()), 2, 0.8);
+  }
+
+  TEST_CASE("the backtests are of the model that made the future") {
+    Series echo{.y = normals(60)};
+    echo.inputs = echo.y;  // which no row gives for the future
+    const Forecasts found = forecast({&echo, 1}, {.known = {0}, .device = device()});
+    CHECK(found.series[0].future.flags[0] == lacks_known_inputs);
+    CHECK(measure(found, 0.1)[0].mean_absolute_error > 0.5);
   }
 
   TEST_CASE("an input that is known in advance counts, and a step without it is flagged") {

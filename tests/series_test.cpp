@@ -117,9 +117,9 @@ TEST_SUITE("series") {
     CHECK(find_seasons(y) == Numbers{9});
   }
 
-  TEST_CASE("a slip of the finger is an outlier, but a lasting jump is believed") {
+  TEST_CASE("a slip of the finger is an outlier, but a second peak or a lasting jump is believed") {
     Numbers y = normals(60);
-    y[30] = 1000;
+    y[30] = y[50] = 1000;
     CHECK(gross_outliers(y) == std::vector<Index>{30});
     std::fill(y.begin() + 30, y.end(), 1000);
     CHECK(gross_outliers(y) == std::vector<Index>{30});

@@ -215,6 +215,10 @@ std::string Clock::text(double time) const {
   return date.substr(0, style == Style::year ? 4 : style == Style::month ? 7 : date.size());
 }
 
+bool names_a_period(const std::string& label) {
+  return !std::isnan(start_of_quarter(label)) || !std::isnan(start_of_week(label));
+}
+
 bool rises_steadily(MatrixView column) {
   const Times values = columns_of(column);
   return std::ranges::adjacent_find(values, std::not_fn(std::less())) == values.end();

@@ -23,6 +23,9 @@ struct Clock {
 /// The ways to tell a table's time, the likeliest first. `named` is empty, or the column to use.
 std::vector<Clock> clocks_of(const Table& table, std::optional<Index> named);
 
+/// Whether it is a quarter or a week of some year, such as 2024Q1 or 2024-W05.
+bool names_a_period(const std::string& label);
+
 /// Whether its values rise from row to row, as a count of the rows does.
 bool rises_steadily(MatrixView column);
 
