@@ -85,7 +85,8 @@ RollingIntervals calibrate_on_origins(std::span<const Issued> forecasts, const R
   std::ranges::stable_sort(by_due, {}, [&](Index i) { return forecasts[i].due; });
 
   std::vector<Pool> pools;
-  for (Index stratum = 0, last = std::ranges::max(forecasts, {}, &Issued::stratum).stratum; stratum <= last; ++stratum)
+  for (Index stratum = 0, last = std::ranges::max(forecasts, {}, &Issued::stratum).stratum; stratum <= last;
+       ++stratum)
     pools.emplace_back(options, forecasts.back().series + 1);
   std::vector<std::optional<Interval>> given(count);
   auto next = by_due.begin();
