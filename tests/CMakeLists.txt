@@ -30,6 +30,7 @@ add_doctest("ordinary tables" tapegp_tests "--test-suite=ordinary tables")
 add_doctest(threads tapegp_tests --test-suite=threads)
 add_doctest("threads, pinned" tapegp_tests "--test-case=work reaches a second core*" OMP_PROC_BIND=true)
 add_doctest("default model" tapegp_tests "--test-suite=default model" TAPEGP_TEST_TRIALS=$<IF:$<BOOL:${TAPEGP_SANITIZE}>,100,2000>)
+set_tests_properties("default model" "ordinary tables" PROPERTIES COST 100)  # the longest start first
 foreach(instructions avx2 plain)
   add_doctest("${instructions}" tapegp_tests --test-suite=backend,gradients,tape TAPEGP_SIMD=${instructions})
 endforeach()

@@ -14,8 +14,12 @@ add_executable(tapegp_emulated_tests emulation_test.cpp)
 target_compile_options(tapegp_emulated_tests PRIVATE -O1)
 target_link_libraries(tapegp_emulated_tests PRIVATE test_cases op_cases tapegp_emulated)
 
-add_doctest("emulated CUDA: library" tapegp_emulated_tests "--test-suite-exclude=memory,gpu,threads,emulation,no GPU,default model,ordinary tables"
-  TAPEGP_TEST_DEVICE=cuda OMP_NUM_THREADS=1)
+set(suites "--test-suite-exclude=memory,gpu,threads,emulation,no GPU,default model,ordinary tables")
+if(TAPEGP_SANITIZE)
+  # These make every call of the backend. The rest add only host code, which the sanitizers see on the CPU.
+  set(suites --test-suite=backend,gradients,tape,training,series)
+endif()
+add_doctest("emulated CUDA: library" tapegp_emulated_tests "${suites}" TAPEGP_TEST_DEVICE=cuda OMP_NUM_THREADS=1)
 foreach(suite gpu emulation)
   add_doctest("emulated CUDA: ${suite}" tapegp_emulated_tests "--test-suite=${suite}" TAPEGP_TEST_DEVICE=cuda OMP_NUM_THREADS=1)
 endforeach()
