@@ -31,7 +31,7 @@ std::vector<double> variogram(std::span<const double> y, Index longest) {
 }  // namespace
 
 Index Series::start() const { return std::ranges::find_if(y, is_known) - y.begin(); }
-Index Series::end() const { return y.rend() - std::find_if(y.rbegin(), y.rend(), is_known); }
+Index Series::end() const { return y.rend() - std::ranges::find_if(y | std::views::reverse, is_known); }
 Index Series::values() const { return std::ranges::count_if(y, is_known); }
 double Series::target(Index row) const { return row < rows() ? y[row] : std::nan(""); }
 double Series::input(Index row, Index column) const {

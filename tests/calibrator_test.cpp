@@ -11,7 +11,7 @@ namespace {
 
 Numbers counted_to(Index last) {
   Numbers values(last);
-  std::iota(values.begin(), values.end(), 1);
+  std::ranges::iota(values, 1);
   return values;
 }
 
@@ -120,7 +120,7 @@ TEST_SUITE("calibrators") {
       }
       const Intervals early = OnlineConformal(counted_to(2), {Numbers(2)}, {method, 0.1, Score::absolute})
                                   .run(Numbers(1), {Numbers(1)});
-      CHECK((std::isinf(early.upper[0]) && early.warning.find("need 9") != std::string::npos));
+      CHECK((std::isinf(early.upper[0]) && early.warning.contains("need 9")));
       CHECK_FAILS(OptionError, "window is too short",
                   OnlineConformal({{.method = method, .window = 3}, counted_to(19)}));
     }

@@ -1,6 +1,7 @@
 #include <limits>
 #include <numbers>
 #include <numeric>
+#include <ranges>
 #include <set>
 
 #include "support.hpp"
@@ -13,7 +14,7 @@ constexpr std::array all_scores{Score::normalized, Score::absolute, Score::inter
 
 Numbers one_to(Index n) {
   Numbers values(n);
-  std::iota(values.rbegin(), values.rend(), 1);
+  std::ranges::iota(values | std::views::reverse, 1);
   return values;
 }
 

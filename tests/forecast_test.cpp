@@ -132,8 +132,9 @@ TEST_SUITE("forecasts") {
     const Numbers errors = normals(series * origins);
     std::vector<Issued> issued;
     for (Index i = 0; i < series * origins; ++i) {
-      const auto made = static_cast<double>(i % origins), size = static_cast<double>(1 + i / origins);
-      issued.push_back({i / origins, made, made + 2, 0, {-size / 10, size / 10}, 1, size * errors[i]});
+      const Index one = i / origins;
+      const auto made = static_cast<double>(i % origins), size = static_cast<double>(1 + one);
+      issued.push_back({one, made, made + 2, 0, {-size / 10, size / 10}, 1, size * errors[i]});
     }
     const RollingIntervals ends = calibrate_on_origins(issued, {.step = 2});
     Tally covered;

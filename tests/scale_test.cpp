@@ -66,7 +66,7 @@ Numbers on_two_ranks(const std::function<Numbers(const Ranks&)>& work) {
 Dataset uneven_share(const Dataset& all, const Ranks& ranks) {
   if (ranks.alone()) return all;
   std::vector<Index> own(ranks.rank() == 0 ? all.rows() / 3 : all.rows() - all.rows() / 3);
-  std::iota(own.begin(), own.end(), ranks.rank() == 0 ? 0 : all.rows() / 3);
+  std::ranges::iota(own, ranks.rank() == 0 ? 0 : all.rows() / 3);
   return all.take(own);
 }
 

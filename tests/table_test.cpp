@@ -10,8 +10,7 @@ Table read_text(std::string_view text, const TableOptions& options = {}) {
 }
 
 bool notes(const Table& table, std::string_view text) {
-  return std::ranges::any_of(table.notes,
-                             [&](const std::string& note) { return note.find(text) != std::string::npos; });
+  return std::ranges::any_of(table.notes, [&](const std::string& note) { return note.contains(text); });
 }
 
 /// "a,y", then `cell(i)` and a target for each row.

@@ -153,7 +153,7 @@ TEST_SUITE("targets") {
 
   TEST_CASE("each likelihood learns its own kind of noise, at a high learning rate too") {
     const auto mean_at = [](double x) { return 5 * std::exp(std::sin(x)); };
-    std::mt19937_64 engine(1);
+    std::mt19937_64 engine(1);  // NOLINT(*-random-generator-seed): a test must repeat
     const auto gamma = [&](double mean) { return std::gamma_distribution(4.0, mean / 4)(engine); };
     const auto poisson = [&](double mean) {
       return static_cast<double>(std::poisson_distribution(mean)(engine));

@@ -129,7 +129,7 @@ TEST_SUITE("training") {
     Parameters parameters(backend());
     Arena arena(backend());
     Numbers all(10);
-    std::iota(all.begin(), all.end(), 0);
+    std::ranges::iota(all, 0);
     const Tensor data = arena.copy_of(all, {10}, DType::f64);
     Numbers seen;
     const auto loss = [&](const Batch& batch) {

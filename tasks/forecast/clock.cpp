@@ -18,7 +18,10 @@ using Times = std::vector<double>;
 template <class Convert>
 Times converted(Times values, const Convert& convert) {
   for (Index row = 0; double& value : values) {
-    if (!std::isnan(value) && std::isnan(value = convert(value, row))) return {};
+    if (!std::isnan(value)) {
+      value = convert(value, row);
+      if (std::isnan(value)) return {};
+    }
     ++row;
   }
   return values;

@@ -68,9 +68,11 @@ class Forecaster {
     forecast_structurally(series, rolling_,
                           {options_.horizon, options_.online.alpha, options_.known, options_.device,
                            options_.threads, progress});
-    if (lags) out_.lag_use = lags->improve();
-    if (out_.lag_use != LagUse::not_tried) calibrates_from_ = lags->settled_at();
-    if (out_.lag_use == LagUse::used) out_.lags = lags->lags();
+    if (lags) {
+      out_.lag_use = lags->improve();
+      if (out_.lag_use != LagUse::not_tried) calibrates_from_ = lags->settled_at();
+      if (out_.lag_use == LagUse::used) out_.lags = lags->lags();
+    }
 
     for (Index step = 1; step <= options_.horizon; ++step) {
       Interruption::poll();

@@ -163,8 +163,9 @@ Predictor LagModel::trained(std::span<const Case> cases) const {
     };
   }
   const Dataset rows = rows_of(cases);
-  return [predict = options_.model ? model.trained(rows, options_.seed)
-                                   : train_network_alone(rows.x(), rows.y, *model.options)](MatrixView x) {
+  return [predict = options_.model || !model.options
+                        ? model.trained(rows, options_.seed)
+                        : train_network_alone(rows.x(), rows.y, *model.options)](MatrixView x) {
     Prediction found = predict(x);
     require(std::ssize(found.mean) == x.rows && found.sd.size() == found.mean.size(),
             "the model must give a mean and an sd for each row");

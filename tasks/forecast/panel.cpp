@@ -191,22 +191,21 @@ void spread_over_calendar(Panel::Member& member, const Spacing& usual, Index hor
   member.times = std::move(calendar.times);
 }
 
-void lay_out_in_time(Panel& panel, Index horizon) {
-  for (Panel::Member& member : panel.members) keep_one_row_a_time(member, *panel.clock, panel);
+void lay_out_in_time(Panel& panel, const Clock& clock, Index horizon) {
+  for (Panel::Member& member : panel.members) keep_one_row_a_time(member, clock, panel);
   const Panel::Member& longest =
       *std::ranges::max_element(panel.members, {}, [](const auto& member) { return member.times.size(); });
   require(std::ssize(longest.times) >= fewest_values_to_forecast,
           "too few rows: a forecast needs {} values of '{:.60}', but {} {}", fewest_values_to_forecast,
-          panel.clock->name, panel.members.size() == 1 ? "there are" : "the longest series has",
+          clock.name, panel.members.size() == 1 ? "there are" : "the longest series has",
           longest.times.size());
-  const Spacing usual = Spacing::of(longest.times, panel.clock->has_dates());
+  const Spacing usual = Spacing::of(longest.times, clock.has_dates());
   for (Panel::Member& member : panel.members) {
     try {
       spread_over_calendar(member, usual, horizon);
     } catch (const InputError& error) {
-      throw InputError(fmt::format("in '{:.60}'{}{}, {}", panel.clock->name,
-                                   member.labels.empty() ? "" : " of ", fmt::join(member.labels, " "),
-                                   error.what()));
+      throw InputError(fmt::format("in '{:.60}'{}{}, {}", clock.name, member.labels.empty() ? "" : " of ",
+                                   fmt::join(member.labels, " "), error.what()));
     }
   }
 }
@@ -280,7 +279,7 @@ Panel::Panel(const Table& table, const SeriesColumns& named, Index horizon) {
     members.push_back({labels_of(table, series_inputs, rows[0]), std::move(rows), std::move(y)});
   }
   std::ranges::sort(members, {}, natural_order);
-  if (clock) lay_out_in_time(*this, horizon);
+  if (clock) lay_out_in_time(*this, *clock, horizon);
 }
 
 }  // namespace tapegp
