@@ -30,14 +30,17 @@ namespace {
 /// cannot deadlock.
 class Turn {
  public:
-  Turn() { turns.acquire(); }
+  Turn() { turns().acquire(); }
   Turn(const Turn&) = delete;
   Turn& operator=(const Turn&) = delete;
-  ~Turn() { turns.release(); }
+  ~Turn() { turns().release(); }
 
  private:
   static constexpr int most_callers = 60;  // which leaves a few buffers for the host program
-  static constinit inline std::counting_semaphore<most_callers> turns{most_callers};
+  static std::counting_semaphore<most_callers>& turns() {
+    static std::counting_semaphore<most_callers> left(most_callers);
+    return left;
+  }
 };
 
 CBLAS_TRANSPOSE operation(bool transpose) { return transpose ? CblasTrans : CblasNoTrans; }
