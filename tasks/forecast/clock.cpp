@@ -139,10 +139,8 @@ class ClockFinder {
   [[nodiscard]] Times values(Index j) const { return columns_of(x_.column(j)); }
 
   [[nodiscard]] std::optional<Index> number_named(std::initializer_list<std::string_view> names) const {
-    const auto found = std::ranges::find_if(inputs_, [&](const Column& column) {
-      return column.kind == ColumnKind::number && std::ranges::count(names, lower_case(column.name)) > 0;
-    });
-    return found == inputs_.end() ? std::nullopt : std::optional(found - inputs_.begin());
+    const Part part = part_named(names, nullptr);
+    return part ? std::optional(part.input) : std::nullopt;
   }
 
   /// Of a column of labels.

@@ -22,6 +22,12 @@ bool varies(MatrixView column, const Panel& panel, bool is_asked) {
   });
 }
 
+/// Whether the table has rows of it beyond its last target.
+bool has_rows_ahead(const Panel::Member& member) {
+  return std::ranges::any_of(std::span(member.rows).subspan(Series{member.y}.end()),
+                             [](Index row) { return row != Panel::absent; });
+}
+
 }  // namespace
 
 InputRoles::InputRoles(const Table& table, const Panel& panel, std::span<const std::string> named) {
@@ -30,13 +36,7 @@ InputRoles::InputRoles(const Table& table, const Panel& panel, std::span<const s
   const std::vector<Index> past = panel.rows_between(0, 1), future = panel.rows_between(1, HUGE_VAL);
   // A few rows with no target are only late.
   const bool has_future =
-      2 * std::ranges::count_if(panel.members,
-                                [](const Panel::Member& member) {
-                                  return std::ranges::any_of(
-                                      std::span(member.rows).subspan(Series{member.y}.end()),
-                                      [](Index row) { return row != Panel::absent; });
-                                }) >
-      std::ssize(panel.members);
+      2 * std::ranges::count_if(panel.members, has_rows_ahead) > std::ssize(panel.members);
 
   for (Index j = 0; j < table.rows.columns; ++j) {
     const Column& described = table.columns.inputs[j];
